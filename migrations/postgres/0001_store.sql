@@ -1,0 +1,32 @@
+create table gate_objects (
+  digest text primary key,
+  body bytea not null
+);
+
+create table gate_ledger (
+  agent text not null,
+  generation integer not null check (generation > 0),
+  hash text not null,
+  body text not null,
+  primary key (agent, generation)
+);
+
+create table gate_trials (
+  subject text collate "C" not null,
+  slot text collate "C" not null,
+  created_ms bigint not null,
+  body text not null,
+  primary key (subject, slot)
+);
+
+create function gate_refuse_change() returns trigger language plpgsql as $$
+begin
+  raise exception '% is append-only', tg_table_name;
+end
+$$;
+
+create trigger gate_objects_append_only before update or delete or truncate on gate_objects
+for each statement execute function gate_refuse_change();
+
+create trigger gate_ledger_append_only before update or delete or truncate on gate_ledger
+for each statement execute function gate_refuse_change();

@@ -1,0 +1,42 @@
+import { hash } from "node:crypto";
+import * as z from "zod";
+import { isFields } from "./fields.ts";
+
+export const Digest = z.string().regex(/^sha256:[0-9a-f]{64}$/);
+
+/** Bytes, under the digest that names them. */
+export interface StoredObject {
+  digest: string;
+  body: Uint8Array;
+}
+
+/** JSON with sorted keys. Unlike RFC 8785, it accepts half a surrogate pair, which real text can hold. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, inner: unknown) => (isFields(inner) ? sortKeys(inner) : inner));
+}
+
+export function sortKeys<T>(fields: Record<string, T>): Record<string, T> {
+  return Object.fromEntries(Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+export function digestOf(content: string | Uint8Array): string {
+  return `sha256:${hash("sha256", content)}`;
+}
+
+/** 128 bits of SHA-256, for keys that are stored by the million. */
+export function shortHash(content: string): string {
+  return hash("sha256", content, "buffer").toString("hex", 0, 16);
+}
+
+/** The prefix by which people name a digest. */
+export function abbreviate(digest: string): string {
+  return digest.slice(7, 19);
+}
+
+export function bytesObject(body: Uint8Array): StoredObject {
+  return { digest: digestOf(body), body };
+}
+
+export function jsonObject(value: unknown): StoredObject {
+  return bytesObject(Buffer.from(canonicalJson(value)));
+}

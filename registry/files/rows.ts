@@ -1,0 +1,100 @@
+import { extname } from "node:path";
+import { badInput, messageOf } from "../errors.ts";
+import { type Fields, isFields, jsonIn } from "../fields.ts";
+import type { Source } from "./source.ts";
+import { MB, readText, streamText, tooLarge } from "./text.ts";
+
+export interface Row {
+  fields: Fields;
+  /** The file and line, for messages. */
+  at: string;
+  /** Set in a file with semicolons between cells, where `1,250` may be one and a quarter. */
+  decimalComma?: boolean;
+}
+
+const MAX_ROW_BYTES = 16 * MB;
+const MAX_JSON_BYTES = 128 * MB;
+const MAX_DEPTH = 64;
+
+/** The rows of a JSONL, JSON, YAML, CSV or TSV file. JSONL and tables are streamed. */
+export async function readRows(source: Source, path: string): Promise<AsyncIterable<Row> | Iterable<Row>> {
+  const name = source.name(path);
+  const extension = extname(path).toLowerCase();
+  switch (extension) {
+    case ".jsonl":
+    case ".ndjson":
+      return jsonLines(streamText(source, path), name);
+    case ".json":
+      return jsonRows(await readText(source, path, MAX_JSON_BYTES, "Use JSONL, which is streamed."), name);
+    case ".yaml":
+    case ".yml": {
+      const { value, rowLines } = await (await import("./yaml.ts")).readYaml(source, path, "rows");
+      return listed(value, name, (index) => `${name}:${rowLines[index]}`);
+    }
+    case ".csv":
+    case ".tsv": {
+      const { tableRows } = await import("./table.ts");
+      return tableRows(streamText(source, path), name, extension === ".csv" ? "," : "\t", MAX_ROW_BYTES);
+    }
+    default:
+      throw badInput("unknown_format", `${name}: the name must end in .jsonl, .json, .yaml, .csv or .tsv.`);
+  }
+}
+
+async function* jsonLines(chunks: AsyncIterable<string> | Iterable<string>, name: string): AsyncGenerator<Row> {
+  let line = 0;
+  let rest = "";
+  for await (const chunk of chunks) {
+    const texts = chunk.split("\n");
+    texts[0] = rest + texts[0];
+    rest = texts.pop() ?? "";
+    for (const text of texts) {
+      line += 1;
+      if (text.trim()) yield jsonLine(text, `${name}:${line}`);
+    }
+    if (rest.length > MAX_ROW_BYTES) throw tooLarge(`${name}:${line + 1}: the row`, MAX_ROW_BYTES);
+  }
+  if (rest.trim()) yield jsonLine(rest, `${name}:${line + 1}`);
+}
+
+function jsonLine(text: string, at: string): Row {
+  // Trimming also drops the byte-order mark that joining two files leaves in the middle.
+  const value = parseJson(text.trim(), () => at);
+  return toRow(value, at);
+}
+
+function jsonRows(text: string, name: string): AsyncIterable<Row> | Iterable<Row> {
+  const first = jsonIn(text.trimStart().split("\n", 1)[0] ?? "");
+  if (!text.trim() || (isFields(first) && !Array.isArray(first.cases))) return jsonLines([text], name);
+  const value = parseJson(text, (offset) =>
+    Number.isNaN(offset) ? name : `${name}:${text.slice(0, offset).split("\n").length}`,
+  );
+  return listed(value, name, (index) => `${name}, row ${index + 1}`);
+}
+
+function parseJson(text: string, place: (offset: number) => string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const at = place(Number(/position (\d+)/.exec(messageOf(error))?.[1]));
+    throw badInput("invalid_row", `${at}: not valid JSON: ${messageOf(error)}`, error);
+  }
+}
+
+function listed(value: unknown, name: string, place: (index: number) => string): Row[] {
+  // Any other key beside `cases` would be dropped, and it might be meant to apply to them.
+  const list = isFields(value) && Object.keys(value).length === 1 ? value.cases : (value ?? []);
+  if (!Array.isArray(list)) throw badInput("invalid_row", `${name} must hold a list of rows, alone or under "cases".`);
+  return list.flatMap((item, index) => (item === null ? [] : [toRow(item, place(index))]));
+}
+
+function toRow(value: unknown, at: string): Row {
+  if (!isFields(value)) throw badInput("invalid_row", `${at}: a row must be an object of named fields.`);
+  if (isDeeperThan(value, MAX_DEPTH)) throw badInput("too_large", `${at}: nested over ${MAX_DEPTH} levels deep.`);
+  return { fields: value, at };
+}
+
+function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
+}

@@ -1,0 +1,57 @@
+import type { Options } from "csv-parse";
+import { parse } from "csv-parse/sync";
+
+/** How a table was saved, as worked out from its first rows. */
+export interface Layout {
+  options: Options;
+  /** How many records, such as a title, come before the header. */
+  preamble: number;
+}
+
+const SEPARATORS = [",", ";", "\t", "|"];
+
+/** The separator is the one that cuts the most rows into the same number of cells. */
+export function layoutOf(sample: string, usualSeparator: string): Layout {
+  const declared = /^"?sep=(.)"?\s*$/im.exec(sample.split(/[\r\n]/, 1)[0] ?? "")?.[1];
+  const readings = [...new Set(declared ? [declared] : [usualSeparator, ...SEPARATORS])].map((delimiter) => {
+    const records = sampleRecords(sample, optionsFor(delimiter, false));
+    const filled = records.filter((cells) => extent(cells) > 0);
+    const { value: width, share } = commonest(filled.map((cells) => cells.length));
+    return { delimiter, records, filled, fit: width > 1 ? share : 0 };
+  });
+  const { delimiter, records, filled } = readings.reduce((best, next) => (next.fit > best.fit ? next : best));
+
+  const width = commonest(filled.map(extent)).value;
+  const isHeader = (cells: string[], index: number): boolean =>
+    !(declared && index === 0) &&
+    extent(cells) >= Math.max(width, 1) &&
+    (width === 1 || cells.filter((cell) => cell.trim()).length > 1);
+  const preamble = Math.max(0, records.findIndex(isHeader));
+  // Spaces after the header's separators show that the file was padded to be read, not that its values have spaces.
+  const isPadded = records[preamble]?.some((cell, index) => index > 0 && /^ +\S/.test(cell)) ?? false;
+  return { options: optionsFor(delimiter, isPadded), preamble };
+}
+
+/** The number of cells up to the last one that is filled. */
+export function extent(cells: readonly string[]): number {
+  return cells.findLastIndex((cell) => cell.trim() !== "") + 1;
+}
+
+function optionsFor(delimiter: string, trim: boolean): Options {
+  return { delimiter, trim, record_delimiter: ["\r\n", "\n", "\r"], relax_column_count: true, relax_quotes: true };
+}
+
+/** The sample may end inside a cell. Real faults are reported when the whole file is read. */
+function sampleRecords(sample: string, options: Options): string[][] {
+  return parse(sample, { ...options, to: 100, skip_records_with_error: true });
+}
+
+/** A tie goes to the value that came first. */
+function commonest(values: readonly number[]): { value: number; share: number } {
+  let best = { value: 0, share: 0 };
+  for (const value of new Set(values)) {
+    const share = values.filter((other) => other === value).length / values.length;
+    if (share > best.share) best = { value, share };
+  }
+  return best;
+}

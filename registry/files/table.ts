@@ -1,0 +1,72 @@
+import { pipeline, Readable } from "node:stream";
+import { CsvError, parse } from "csv-parse";
+import { badInput } from "../errors.ts";
+import { count, quote } from "../wording.ts";
+import type { Row } from "./rows.ts";
+import { extent, layoutOf } from "./table-layout.ts";
+import { tooLarge, withUnixLines } from "./text.ts";
+
+const SAMPLE_CHARS = 256 * 1024;
+
+/** The rows of a CSV or TSV file, whatever its separator, and past any title above its header. */
+export async function* tableRows(
+  chunks: AsyncGenerator<string>,
+  name: string,
+  usualSeparator: string,
+  maxRowBytes: number,
+): AsyncGenerator<Row> {
+  let sample = "";
+  for (let next = await chunks.next(); !next.done; next = await chunks.next()) {
+    sample += next.value;
+    if (sample.length >= SAMPLE_CHARS) break;
+  }
+  const { options, preamble } = layoutOf(sample, usualSeparator);
+  const parser = parse({ ...options, max_record_size: maxRowBytes });
+  parser.write(sample);
+  // A failure on either side destroys the parser, and so surfaces in the loop below.
+  const records: AsyncIterable<string[]> = pipeline(Readable.from(chunks, { objectMode: false }), parser, () => {});
+
+  let header: string[] | undefined;
+  let [line, index] = [1, 0];
+  try {
+    for await (const record of records) {
+      const at = `${name}:${line}`;
+      const cells = record.map(withUnixLines);
+      line += cells.reduce((lines, cell) => lines + (cell.match(/\n/g)?.length ?? 0), 1);
+      if (index++ < preamble || extent(cells) === 0) continue;
+      if (!header) header = readHeader(cells, at);
+      else if (!isHeaderAgain(header, cells)) yield toRow(header, cells, at, options.delimiter === ";");
+    }
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    if (error.code === "CSV_MAX_RECORD_SIZE") throw tooLarge(`${name}:${error.lines}: the row`, maxRowBytes);
+    const isOpenQuote = error.code === "CSV_QUOTE_NOT_CLOSED";
+    const problem = isOpenQuote ? `${line}: a quote opens here and never closes.` : `${error.lines}: ${error.message}`;
+    throw badInput("invalid_row", `${name}:${problem}`, error);
+  }
+}
+
+function readHeader(cells: readonly string[], at: string): string[] {
+  const header = cells.slice(0, extent(cells)).map((cell) => cell.trim());
+  const seen = new Set<string>();
+  for (const column of header.filter(Boolean)) {
+    if (seen.has(column)) throw badInput("invalid_row", `${at}: the header names ${quote(column)} twice.`);
+    seen.add(column);
+  }
+  return header;
+}
+
+/** Exports that were joined repeat their header. */
+function isHeaderAgain(header: readonly string[], cells: readonly string[]): boolean {
+  return header.every((column, index) => cells[index]?.trim() === column);
+}
+
+function toRow(header: readonly string[], cells: readonly string[], at: string, decimalComma: boolean): Row {
+  if (cells.length < header.length || extent(cells) > header.length) {
+    const shape = `the row has ${count(cells.length, "cell")} and the header has ${header.length}`;
+    const advice = cells.length < header.length ? "Complete it, or remove it." : "Quote a cell that holds the separator.";
+    throw badInput("invalid_row", `${at}: ${shape}. ${advice}`);
+  }
+  const entries = header.map((column, index) => [column || `column${index + 1}`, cells[index]]);
+  return { fields: Object.fromEntries(entries), at, decimalComma };
+}

@@ -1,0 +1,49 @@
+import { type Document, isMap, isPair, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from "yaml";
+import { badInput, messageOf } from "../errors.ts";
+import type { Source } from "./source.ts";
+import { MB, readText } from "./text.ts";
+
+const MAX_YAML_BYTES = 16 * MB;
+
+export interface YamlFile {
+  value: unknown;
+  /** The line on which each row starts, if the file is a list or has one under `cases`. */
+  rowLines: number[];
+}
+
+/** Reads YAML, and so JSON too. In a file of `rows`, each row's own fields count as text to be matched. */
+export async function readYaml(source: Source, path: string, holds: "settings" | "rows"): Promise<YamlFile> {
+  const text = await readText(source, path, MAX_YAML_BYTES, "Use JSONL, which is streamed.");
+  const lineCounter = new LineCounter();
+  const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
+  try {
+    // A pretty error would quote the line, and the line may hold a pasted key.
+    const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+    const [problem] = [...document.errors, ...document.warnings];
+    if (problem) throw Object.assign(problem, { line: lineAt(problem.pos[0]) });
+    const list = isMap(document.contents) ? document.get("cases") : document.contents;
+    keepSpelling(document, holds === "rows" ? list : undefined);
+    const rowLines = isSeq<Node>(list) ? list.items.map((item) => lineAt(item.range?.[0])) : [];
+    return { value: document.toJS({ maxAliasCount: 10_000 }), rowLines };
+  } catch (error) {
+    const line = error instanceof Error && "line" in error ? `:${error.line}` : "";
+    throw badInput("invalid_yaml", `${source.name(path)}${line}: not valid YAML: ${messageOf(error)}`, error);
+  }
+}
+
+/** YAML reads `1.10` as 1.1 and `007` as 7. Where the value is text to be matched, what was typed is what was meant. */
+function keepSpelling(document: Document, rows: unknown): void {
+  visit(document, {
+    Scalar(position, scalar, path) {
+      if (position === "key" || typeof scalar.value !== "number" || scalar.source === String(scalar.value)) return;
+      const depth = path.findLastIndex((node) => isPair(node));
+      const [list, owner, pair] = [path[depth - 2], path[depth - 1], path[depth]];
+      const isCheckValue = isPair(pair) && isScalar(pair.key) && pair.key.value === "value";
+      if ((isCheckValue && isMap(owner) && owner.has("type")) || (rows && list === rows)) scalar.value = scalar.source;
+    },
+    Map(_position, map) {
+      if (!map.flow || !map.items.some((item) => isMap(item.key))) return;
+      throw new Error('a value that starts with {{ needs quotes around it, as in "{{ expected }}"');
+    },
+  });
+}

@@ -1,0 +1,26 @@
+import * as z from "zod";
+import { badInput, messageOf } from "./errors.ts";
+import type { Fields } from "./fields.ts";
+
+export const JsonSchema = z.record(z.string(), z.unknown());
+
+/** Says what is wrong with a value, or nothing when it fits. */
+export type Validator = (value: unknown) => string | undefined;
+
+/** An unknown keyword is refused: a misspelt `required` would accept anything. */
+export async function compileSchema(schema: Fields): Promise<Validator> {
+  const isDraft7 = /draft-0[467]/.test(String(schema.$schema));
+  const Ajv = isDraft7 ? (await import("ajv")).Ajv : (await import("ajv/dist/2020.js")).Ajv2020;
+  const ajv = new Ajv({ strict: false, strictSchema: true, meta: false, validateSchema: false, logger: false });
+  (await import("ajv-formats")).default.default(ajv);
+  try {
+    const validate = ajv.compile(schema);
+    return (value) => {
+      if (validate(value)) return undefined;
+      const extra: unknown = validate.errors?.[0]?.params.additionalProperty;
+      return ajv.errorsText(validate.errors, { dataVar: "$" }) + (extra === undefined ? "" : ` (${extra})`);
+    };
+  } catch (error) {
+    throw badInput("invalid_schema", `the JSON Schema is not valid: ${messageOf(error)}`, error);
+  }
+}

@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
+import { type Client, createClient } from "@libsql/client/sqlite3";
+import { drizzle } from "drizzle-orm/libsql/sqlite3";
+import { sql } from "drizzle-orm/sql";
+import { codeOf } from "../errors.ts";
+import type { Engine } from "./engine.ts";
+
+const BUSY_TIMEOUT_MS = 60_000;
+
+export async function openSqlite(path: string): Promise<Engine> {
+  const client = createClient({ url: pathToFileURL(path).href, timeout: BUSY_TIMEOUT_MS, concurrency: 1 });
+  await useWriteAheadLog(client);
+  const db = drizzle(client);
+  return {
+    dialect: "sqlite",
+    name: path,
+    select: (query) => db.all(query),
+    write: async (query) => (await db.run(query)).rowsAffected,
+    script: (statements) => client.executeMultiple(`begin immediate; ${statements}; commit;`),
+    items: (list) => sql`json_each(${JSON.stringify(list)})`,
+    hasTable: async (name) => (await db.all(sql`select 1 from sqlite_master where name = ${name}`)).length > 0,
+    close: async () => client.close(),
+  };
+}
+
+/** SQLite does not wait for this one lock, so two processes that create a store together must ask again. */
+async function useWriteAheadLog(client: Client): Promise<void> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await client.executeMultiple("pragma journal_mode = wal");
+    } catch (error) {
+      if (codeOf(error) !== "SQLITE_BUSY" || attempt === 100) throw error;
+      await sleep(attempt);
+    }
+  }
+}

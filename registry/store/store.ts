@@ -1,0 +1,92 @@
+import { DrizzleQueryError } from "drizzle-orm/errors";
+import { type SQL, sql } from "drizzle-orm/sql";
+import * as z from "zod";
+import type { StoredObject } from "../digest.ts";
+import { GateError, messageOf, outOfReach } from "../errors.ts";
+import type { Engine } from "./engine.ts";
+
+const ObjectRow = z.object({ body: z.union([z.instanceof(Uint8Array), z.instanceof(ArrayBuffer)]) });
+const LedgerRow = z.object({ generation: z.int(), hash: z.string(), body: z.string() });
+export type LedgerRow = z.infer<typeof LedgerRow>;
+const SlotList = z.object({ slots: z.string().nullable() });
+const TrialRow = z.object({ slot: z.string(), createdMs: z.coerce.number(), body: z.string() });
+export type TrialRow = z.infer<typeof TrialRow>;
+
+/** One bundle's trials on one endpoint and runtime. Those made before `sinceMs` have expired, and count as absent. */
+export interface Shelf {
+  subject: string;
+  sinceMs: number;
+}
+
+/** Keeps things, and holds no release rules. Text bodies are JSON, so NUL and half a surrogate pair survive. */
+export interface Store {
+  putObjects(objects: readonly StoredObject[]): Promise<void>;
+  getObject(digest: string): Promise<Buffer | undefined>;
+  readLedger(agent: string, afterGeneration: number): Promise<LedgerRow[]>;
+  /** False if the generation is taken: of two racing writers, one loses. */
+  appendLedger(agent: string, row: LedgerRow): Promise<boolean>;
+  listTrials(shelf: Shelf): Promise<string[]>;
+  getTrials(shelf: Shelf, slots: readonly string[]): Promise<TrialRow[]>;
+  /** The first trial in a slot stays until it expires. Gives the number that were written. */
+  putTrials(shelf: Shelf, rows: readonly TrialRow[]): Promise<number>;
+  close(): Promise<void>;
+}
+
+export function storeFailure(name: string, error: unknown): GateError {
+  if (error instanceof GateError) return error;
+  // drizzle's own message lists every parameter, prompts included.
+  const cause = error instanceof DrizzleQueryError ? error.cause : error;
+  return outOfReach("store_unavailable", `The store at ${name} failed: ${messageOf(cause)}`, cause);
+}
+
+export function storeOn(engine: Engine): Store {
+  const fail = (error: unknown): never => {
+    throw storeFailure(engine.name, error);
+  };
+  const write = (query: SQL): Promise<number> => engine.write(query).catch(fail);
+  const select = async <T>(row: z.ZodType<T>, query: SQL): Promise<T[]> =>
+    (await engine.select(query).catch(fail)).map((found) => row.parse(found));
+  const onShelf = ({ subject, sinceMs }: Shelf): SQL => sql`subject = ${subject} and created_ms >= ${sinceMs}`;
+
+  return {
+    async putObjects(objects) {
+      for (const { digest, body } of objects) {
+        await write(sql`insert into gate_objects values (${digest}, ${body}) on conflict do nothing`);
+      }
+    },
+    async getObject(digest) {
+      const [row] = await select(ObjectRow, sql`select body from gate_objects where digest = ${digest}`);
+      return row && Buffer.from(new Uint8Array(row.body));
+    },
+    readLedger: (agent, after) =>
+      select(
+        LedgerRow,
+        sql`select generation, hash, body from gate_ledger
+            where agent = ${agent} and generation > ${after} order by generation`,
+      ),
+    appendLedger: async (agent, { generation, hash, body }) =>
+      (await write(
+        sql`insert into gate_ledger values (${agent}, ${generation}, ${hash}, ${body}) on conflict do nothing`,
+      )) === 1,
+    async listTrials(shelf) {
+      const query = sql`select string_agg(slot, ' ') as slots from gate_trials where ${onShelf(shelf)}`;
+      return (await select(SlotList, query))[0]?.slots?.split(" ") ?? [];
+    },
+    getTrials: (shelf, slots) =>
+      select(
+        TrialRow,
+        sql`select slot, created_ms as "createdMs", body from gate_trials
+            where ${onShelf(shelf)} and slot in (select value ->> 0 from ${engine.items(slots.map((slot) => [slot]))})`,
+      ),
+    // Writers take their locks in one order, so that two batches cannot deadlock.
+    putTrials: ({ subject, sinceMs }, rows) =>
+      write(
+        sql`insert into gate_trials (subject, slot, created_ms, body)
+            select ${subject}, value ->> 0, cast(value ->> 1 as bigint), value ->> 2
+            from ${engine.items(rows.map(({ slot, createdMs, body }) => [slot, createdMs, body]))} order by 2
+            on conflict (subject, slot) do update set created_ms = excluded.created_ms, body = excluded.body
+            where gate_trials.created_ms < ${sinceMs}`,
+      ),
+    close: () => engine.close(),
+  };
+}

@@ -1,0 +1,36 @@
+import { closest, distance } from "fastest-levenshtein";
+
+const UNSEEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]|(?! )\p{Zs}/gu;
+const SHORT_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** Spells out control and invisible characters, so that text can neither hide from a reader nor steer a terminal. */
+export function visible(text: string): string {
+  return text.replace(UNSEEN, (char) => SHORT_ESCAPES[char] ?? `\\u{${char.codePointAt(0)?.toString(16)}}`);
+}
+
+/** The result is a copy: a V8 slice would keep all of a long text in memory. */
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : structuredClone(`${text.slice(0, length - 1)}…`);
+}
+
+export function quote(text: string, length = 80): string {
+  return `"${visible(clip(text, length))}"`;
+}
+
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount.toLocaleString("en-US")} ${amount === 1 ? noun : plural}`;
+}
+
+export function listSome(names: readonly string[], most = 5): string {
+  const shown = names.slice(0, most).map((name) => visible(clip(name, 60)));
+  return names.length > most ? `${shown.join(", ")} and ${names.length - most} more` : shown.join(", ");
+}
+
+/** A sentence that offers the near match for a misspelt name, or else the choices. */
+export function suggest(name: string, known: Iterable<string>): string {
+  const choices = [...known];
+  if (choices.length === 0) return "There are none.";
+  const near = choices.find((choice) => choice.toLowerCase() === name.toLowerCase()) ?? closest(name, choices);
+  const isNear = distance(name.toLowerCase(), near.toLowerCase()) <= Math.max(2, name.length / 3);
+  return isNear ? `Did you mean ${quote(near)}?` : `Known: ${listSome(choices, 12)}.`;
+}
