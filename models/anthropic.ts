@@ -1,0 +1,107 @@
+import Anthropic from "@anthropic-ai/sdk";
+import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema";
+import * as z from "zod";
+import type { AnthropicSpec, Params } from "../registry/bundle.ts";
+import { badInput, messageOf } from "../registry/errors.ts";
+import { type Fields, jsonIn } from "../registry/fields.ts";
+import { parse } from "../registry/parse.ts";
+import { resolveHeaders, resolveUrl } from "./endpoint.ts";
+import type { HttpClient } from "./http.ts";
+import { connectionFailure, type Peer, statusFailure, unreadableAnswer } from "./http-failure.ts";
+import { Fault, type Model, type ModelReply, ProviderError } from "./model.ts";
+
+const DEFAULT_MAX_TOKENS = 4096;
+/** The SDK insists on a time limit of its own; the trial's stopwatch ends a call long before this. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
+
+const STOPS = {
+  end_turn: "finished",
+  stop_sequence: "finished",
+  tool_use: "finished",
+  refusal: "refused",
+  max_tokens: "truncated",
+  model_context_window_exceeded: "truncated",
+  pause_turn: "truncated",
+  schema_enforcement_failed: "malformed",
+} as const satisfies Record<Anthropic.StopReason, ModelReply["stop"]>;
+
+const Effort = z.enum(["low", "medium", "high", "xhigh", "max"]).optional();
+
+const Reply = z.object({
+  content: z.array(z.object({ type: z.string(), text: z.string().optional(), thinking: z.string().optional() })),
+  stop_reason: z.custom<keyof typeof STOPS>((reason) => Object.hasOwn(STOPS, String(reason))),
+  usage: z.object({
+    input_tokens: z.number().nonnegative(),
+    output_tokens: z.number().nonnegative(),
+    cache_creation_input_tokens: z.number().nonnegative().nullish(),
+    cache_read_input_tokens: z.number().nonnegative().nullish(),
+  }),
+});
+
+export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, http: HttpClient): Model {
+  const effort = parse(Effort, params.effort, "params.effort");
+  const client = new Anthropic({
+    apiKey: peer.secrets.read(spec.apiKeyEnv ?? "ANTHROPIC_API_KEY"),
+    baseURL: resolveUrl(peer.address, peer.secrets).href,
+    defaultHeaders: resolveHeaders(spec.headers, peer.secrets),
+    maxRetries: 0,
+    timeout: NO_TIMEOUT_MS,
+    logLevel: "off",
+    openTelemetry: false,
+    fetch: (url, init) => send(http, peer, String(url), init),
+  });
+  return {
+    async complete({ system, messages, output }, stopwatch) {
+      const format = output && ({ type: "json_schema", schema: supportedSchema(output) } as const);
+      const body: Anthropic.MessageCreateParamsNonStreaming = {
+        ...params.extra,
+        model: spec.name,
+        max_tokens: params.maxTokens ?? DEFAULT_MAX_TOKENS,
+        stop_sequences: params.stop,
+        system,
+        messages: [...messages],
+        ...((format || effort) && { output_config: { format, effort } }),
+      };
+      const answer = await stopwatch.time((signal) =>
+        client.messages.create(body, { signal }).catch((error: unknown) => {
+          const cause = error instanceof Error ? error.cause : undefined;
+          throw cause instanceof ProviderError || cause instanceof Fault ? cause : connectionFailure(peer, error);
+        }),
+      );
+      const reply = Reply.safeParse(answer);
+      if (!reply.success) throw unreadableAnswer(peer, JSON.stringify(answer));
+      return toReply(reply.data);
+    },
+  };
+}
+
+/** The SDK calls through gate's own client, so that proxies, size limits and failures work as for any provider. */
+async function send(http: HttpClient, peer: Peer, url: string, init: RequestInit | undefined): Promise<Response> {
+  const headers = Object.fromEntries(new Headers(init?.headers));
+  const call = { url: new URL(url), method: "POST", headers, body: String(init?.body) };
+  const { status, body, header } = await http.send(peer, call, init?.signal ?? undefined);
+  if (status !== 200) throw statusFailure(peer, status, body, header);
+  if (jsonIn(body) === undefined) throw unreadableAnswer(peer, body);
+  return new Response(body, { headers: { "content-type": "application/json" } });
+}
+
+function supportedSchema(schema: Fields): Fields {
+  try {
+    return transformJSONSchema(schema);
+  } catch (error) {
+    throw badInput("invalid_schema", `Anthropic cannot enforce the output schema: ${messageOf(error)}`, error);
+  }
+}
+
+function toReply({ content, stop_reason, usage }: z.infer<typeof Reply>): ModelReply {
+  const stop = STOPS[stop_reason];
+  const cacheReadTokens = usage.cache_read_input_tokens || undefined;
+  const cacheWriteTokens = usage.cache_creation_input_tokens || undefined;
+  const inputTokens = usage.input_tokens + (cacheReadTokens ?? 0) + (cacheWriteTokens ?? 0);
+  return {
+    text: stop === "malformed" ? "" : content.map(({ text }) => text).join(""),
+    reasoning: content.map(({ thinking }) => thinking).join("") || undefined,
+    stop,
+    usage: { inputTokens, outputTokens: usage.output_tokens, cacheReadTokens, cacheWriteTokens },
+  };
+}

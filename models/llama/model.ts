@@ -1,0 +1,86 @@
+import type { ChatHistoryItem, LlamaChatResponse, LlamaGrammar } from "node-llama-cpp";
+import type { LlamaSpec, Params } from "../../registry/bundle.ts";
+import { badInput } from "../../registry/errors.ts";
+import type { Fields } from "../../registry/fields.ts";
+import type { Model, ModelReply, ModelRequest } from "../model.ts";
+import type { Stopwatch } from "../stopwatch.ts";
+import type { LlamaEngine } from "./engine.ts";
+import { grammarSchema } from "./grammar.ts";
+
+const DEFAULT_CONTEXT_SIZE = 4096;
+const DEFAULT_MAX_TOKENS = 512;
+
+/** A GGUF model. Each bundle has a sequence of its own, so the start that its prompts share is evaluated once. */
+export async function llamaModel(spec: LlamaSpec, params: Params, engine: LlamaEngine): Promise<Model> {
+  const { library, llama, model, wrapper } = await engine.load(spec);
+  const contextSize = spec.contextSize ?? Math.min(DEFAULT_CONTEXT_SIZE, model.trainContextSize);
+  const context = await model.createContext({ contextSize, failedCreationRemedy: false });
+  const sequence = context.getSequence();
+  const chat = new library.LlamaChat({ contextSequence: sequence, chatWrapper: wrapper });
+  const grammars = new WeakMap<Fields, LlamaGrammar>();
+  const { maxTokens = DEFAULT_MAX_TOKENS, temperature = 0, topP = 1, stop } = params;
+  const sampling = { maxTokens, temperature, topP, topK: 0, minP: 0, repeatPenalty: false } as const;
+  let generating: Promise<unknown> = Promise.resolve();
+
+  function grammarFor(schema: Fields): LlamaGrammar {
+    const grammar = grammars.get(schema) ?? new library.LlamaJsonSchemaGrammar(llama, grammarSchema(schema));
+    grammars.set(schema, grammar);
+    return grammar;
+  }
+
+  async function generate(request: ModelRequest, stopwatch: Stopwatch): Promise<ModelReply> {
+    stopwatch.cancelled.throwIfAborted();
+    const chatHistory = historyOf(request);
+    // The token meter leaves out a reused prefix, so the prompt is counted here.
+    const inputTokens = wrapper.generateContextState({ chatHistory }).contextText.tokenize(model.tokenizer).length;
+    if (inputTokens + maxTokens >= contextSize) {
+      const sizes = `a prompt of ${inputTokens} tokens and a reply of up to ${maxTokens} do not fit in ${contextSize}`;
+      throw badInput("context_too_small", `${sizes}. Raise model.contextSize, or lower params.maxTokens.`);
+    }
+    const grammar = request.output && grammarFor(request.output);
+    const options = { ...sampling, grammar, seed: request.seed ?? 0, customStopTriggers: stop };
+    const outputBefore = sequence.tokenMeter.usedOutputTokens;
+    try {
+      const response = await stopwatch.time((signal) => {
+        const reply = chat.generateResponse(chatHistory, { ...options, signal });
+        generating = reply;
+        return reply;
+      });
+      return toReply(response, inputTokens, sequence.tokenMeter.usedOutputTokens - outputBefore);
+    } finally {
+      // After a time-out, the batch in hand still has to end before the next trial's clock starts.
+      await Promise.allSettled([generating]);
+    }
+  }
+
+  return {
+    engine: {
+      llamaCpp: llama.llamaCppRelease.release,
+      gpu: llama.gpu,
+      threads: llama.maxThreads,
+      chatWrapper: wrapper.wrapperName,
+      contextSize,
+      ...sampling,
+    },
+    complete: (request, stopwatch) => engine.inTurn(generate, request, stopwatch),
+  };
+}
+
+function historyOf({ system, messages }: ModelRequest): ChatHistoryItem[] {
+  const turns = messages.map(
+    ({ role, content }): ChatHistoryItem =>
+      role === "user" ? { type: "user", text: content } : { type: "model", response: [content] },
+  );
+  const opening: ChatHistoryItem[] = system === undefined ? [] : [{ type: "system", text: system }];
+  return [...opening, ...turns, { type: "model", response: [] }];
+}
+
+function toReply(generated: LlamaChatResponse, inputTokens: number, outputTokens: number): ModelReply {
+  const thoughts = generated.fullResponse.map((part) => (typeof part === "string" ? "" : part.text));
+  return {
+    text: generated.response,
+    reasoning: thoughts.join("") || undefined,
+    stop: generated.metadata.stopReason === "maxTokens" ? "truncated" : "finished",
+    usage: { inputTokens, outputTokens },
+  };
+}

@@ -1,0 +1,96 @@
+import * as z from "zod";
+import type { OpenAiSpec, Params } from "../registry/bundle.ts";
+import { type Fields, jsonIn } from "../registry/fields.ts";
+import { resolveHeaders, resolveUrl } from "./endpoint.ts";
+import type { HttpClient } from "./http.ts";
+import { statusFailure, unreadableAnswer } from "./http-failure.ts";
+import type { Model, ModelReply, ModelRequest } from "./model.ts";
+import type { Secrets } from "./secrets.ts";
+
+const Choice = z.object({
+  finish_reason: z
+    .string()
+    .refine((reason) => reason !== "error" && reason !== "abort")
+    .nullish(),
+  message: z.object({
+    content: z.union([z.string(), z.array(z.object({ text: z.string().optional() }))]).nullish(),
+    refusal: z.string().nullish(),
+    reasoning_content: z.string().nullish(),
+    reasoning: z.string().nullish(),
+  }),
+});
+
+const Completion = z.object({
+  choices: z.tuple([Choice], z.unknown()),
+  usage: z
+    .object({
+      prompt_tokens: z.number().nonnegative().nullish(),
+      completion_tokens: z.number().nonnegative().nullish(),
+      prompt_tokens_details: z.object({ cached_tokens: z.number().nonnegative().nullish() }).nullish(),
+    })
+    .nullish(),
+});
+
+/** Any Chat Completions server. */
+export function openAiModel(spec: OpenAiSpec, params: Params, secrets: Secrets, http: HttpClient): Model {
+  const peer = { address: spec.baseUrl, secrets };
+  const url = resolveUrl(spec.baseUrl, secrets);
+  url.pathname = url.pathname.replace(/(\/chat\/completions)?\/*$/, "/chat/completions");
+  const headers = {
+    "content-type": "application/json",
+    ...(spec.apiKeyEnv && { authorization: `Bearer ${secrets.read(spec.apiKeyEnv)}` }),
+    ...resolveHeaders(spec.headers, secrets),
+  };
+  const settings = {
+    ...params.extra,
+    ...tokenLimit(spec, url, params.maxTokens),
+    ...withoutUnset({ temperature: params.temperature, top_p: params.topP, stop: params.stop }),
+    ...withoutUnset({ reasoning_effort: params.effort }),
+    model: spec.name,
+  };
+  return {
+    async complete(request, stopwatch) {
+      const body = JSON.stringify({ ...settings, ...conversation(request) });
+      const answer = await stopwatch.time((signal) => http.send(peer, { url, method: "POST", headers, body }, signal));
+      if (answer.status !== 200) throw statusFailure(peer, answer.status, answer.body, answer.header);
+      const completion = Completion.safeParse(jsonIn(answer.body));
+      if (!completion.success) throw unreadableAnswer(peer, answer.body);
+      return toReply(completion.data);
+    },
+  };
+}
+
+function withoutUnset(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+}
+
+/** OpenAI refuses the old name. Some other servers silently ignore the new one, so they get both. */
+function tokenLimit(spec: OpenAiSpec, url: URL, maxTokens: number | undefined): Fields {
+  if (maxTokens === undefined) return {};
+  const isOpenAi = /(^|\.)(openai\.com|azure\.com)$/.test(url.hostname);
+  const field = spec.maxTokensField ?? (isOpenAi ? "max_completion_tokens" : undefined);
+  return field ? { [field]: maxTokens } : { max_tokens: maxTokens, max_completion_tokens: maxTokens };
+}
+
+function conversation({ system, messages, output, seed }: ModelRequest): Fields {
+  return {
+    messages: system === undefined ? messages : [{ role: "system", content: system }, ...messages],
+    seed,
+    ...(output && { response_format: { type: "json_schema", json_schema: { name: "output", schema: output } } }),
+  };
+}
+
+function toReply({ choices: [{ message, finish_reason }], usage }: z.infer<typeof Completion>): ModelReply {
+  const content = Array.isArray(message.content) ? message.content.map(({ text }) => text).join("") : message.content;
+  // Servers without a reasoning parser leave the thinking at the start of the text.
+  const thinking = content ? /^\s*<think>(.*?)(?:<\/think>\s*|$)/s.exec(content) : null;
+  const isRefusal = Boolean(message.refusal) || finish_reason === "content_filter";
+  const { prompt_tokens: inputTokens, completion_tokens: outputTokens } = usage ?? {};
+  const cacheReadTokens = usage?.prompt_tokens_details?.cached_tokens || undefined;
+  return {
+    text: message.refusal || (content ?? "").slice(thinking?.[0].length ?? 0),
+    reasoning: message.reasoning_content || message.reasoning || thinking?.[1],
+    stop: finish_reason === "length" ? "truncated" : isRefusal ? "refused" : "finished",
+    usage: inputTokens != null && outputTokens != null ? { inputTokens, outputTokens, cacheReadTokens } : undefined,
+  };
+}
