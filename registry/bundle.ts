@@ -49,7 +49,10 @@ export type FixtureSpec = z.infer<typeof FixtureSpec>;
 export const ModelSpec = z.discriminatedUnion("provider", [FixtureSpec, LlamaSpec, AnthropicSpec, OpenAiSpec]);
 export type ModelSpec = z.infer<typeof ModelSpec>;
 
-export const RecordedAnswer = z.strictObject({ when: z.record(z.string(), z.unknown()), reply: z.unknown().nonoptional() });
+export const RecordedAnswer = z.strictObject({
+  when: z.record(z.string(), z.unknown()),
+  reply: z.unknown().nonoptional(),
+});
 export type RecordedAnswer = z.infer<typeof RecordedAnswer>;
 
 export const Params = z.strictObject({

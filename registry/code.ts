@@ -49,7 +49,8 @@ export async function captureCode(
   };
   for (const pattern of patterns) {
     const paths = await source.find(pattern, folder);
-    if (paths.length === 0) throw badInput("file_not_found", `${source.name(resolve(folder, pattern))} matches no file.`);
+    if (paths.length === 0)
+      throw badInput("file_not_found", `${source.name(resolve(folder, pattern))} matches no file.`);
     for (const path of paths) await read(resolve(path));
   }
   const entries = [...new Set(modules.map((module) => resolve(folder, module)))];
@@ -97,7 +98,8 @@ async function followImports(
   const named = entryPoints.map((path, index) => ({ in: path, out: String(index) }));
   await build({ ...settings, entryPoints: named, outdir: "out", plugins: [fromSource] }).catch((error: unknown) => {
     const [first] = BuildFailure.safeParse(error).data?.errors ?? [];
-    const at = first?.location && `${source.name(first.location.file.replace(/^source:/, ""))}:${first.location.line}: `;
+    const at =
+      first?.location && `${source.name(first.location.file.replace(/^source:/, ""))}:${first.location.line}: `;
     throw badInput("invalid_module", `${at ?? ""}${first?.text ?? messageOf(error)}`, error);
   });
 }

@@ -26,11 +26,16 @@ export function listSome(names: readonly string[], most = 5): string {
   return names.length > most ? `${shown.join(", ")} and ${names.length - most} more` : shown.join(", ");
 }
 
+export function nearMatch(name: string, choices: readonly string[]): string | undefined {
+  if (choices.length === 0) return undefined;
+  const near = choices.find((choice) => choice.toLowerCase() === name.toLowerCase()) ?? closest(name, choices);
+  return distance(name.toLowerCase(), near.toLowerCase()) <= Math.max(2, name.length / 3) ? near : undefined;
+}
+
 /** A sentence that offers the near match for a misspelt name, or else the choices. */
 export function suggest(name: string, known: Iterable<string>): string {
   const choices = [...known];
-  if (choices.length === 0) return "There are none.";
-  const near = choices.find((choice) => choice.toLowerCase() === name.toLowerCase()) ?? closest(name, choices);
-  const isNear = distance(name.toLowerCase(), near.toLowerCase()) <= Math.max(2, name.length / 3);
-  return isNear ? `Did you mean ${quote(near)}?` : `Known: ${listSome(choices, 12)}.`;
+  const near = nearMatch(name, choices);
+  if (near !== undefined) return `Did you mean ${quote(near)}?`;
+  return choices.length === 0 ? "There are none." : `Known: ${listSome(choices, 12)}.`;
 }

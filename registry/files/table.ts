@@ -64,7 +64,8 @@ function isHeaderAgain(header: readonly string[], cells: readonly string[]): boo
 function toRow(header: readonly string[], cells: readonly string[], at: string, decimalComma: boolean): Row {
   if (cells.length < header.length || extent(cells) > header.length) {
     const shape = `the row has ${count(cells.length, "cell")} and the header has ${header.length}`;
-    const advice = cells.length < header.length ? "Complete it, or remove it." : "Quote a cell that holds the separator.";
+    const advice =
+      cells.length < header.length ? "Complete it, or remove it." : "Quote a cell that holds the separator.";
     throw badInput("invalid_row", `${at}: ${shape}. ${advice}`);
   }
   const entries = header.map((column, index) => [column || `column${index + 1}`, cells[index]]);

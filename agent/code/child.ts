@@ -1,0 +1,109 @@
+import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:child_process";
+import { Fault } from "../../models/model.ts";
+import type { Secrets } from "../../models/secrets.ts";
+import { codeOf } from "../../registry/errors.ts";
+import { type Fields, isFields, jsonIn } from "../../registry/fields.ts";
+import { MB } from "../../registry/files/text.ts";
+
+export interface Launch {
+  command: readonly [string, ...string[]];
+  cwd: string;
+  /** All of the environment that it gets, beyond what any program needs. */
+  env: Record<string, string>;
+  secrets: Secrets;
+}
+
+const MAX_OUTPUT_BYTES = 16 * MB;
+const STDERR_KEPT = 8192;
+const LAST_WORDS_MS = 100;
+const INHERITED =
+  /^(PATH|PATHEXT|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|TE?MP|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|USERPROFILE|(LOCAL)?APPDATA|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
+
+/** A process that speaks JSON lines. It leads a process group, so that stopping it stops whatever it started. */
+export class Child {
+  readonly #process: ChildProcessWithoutNullStreams;
+  readonly #secrets: Secrets;
+  #listener: { onMessage(message: Fields): void; onEnd(fault: Fault): void } | undefined;
+  #ended: Fault | undefined;
+  #partialLine = "";
+  #stderr = "";
+  #outputBytes = 0;
+  /** Resolves once the process is gone. */
+  readonly exited: Promise<void>;
+
+  constructor({ command: [program, ...args], cwd, env, secrets }: Launch) {
+    const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+    const options = { cwd, env: { ...Object.fromEntries(inherited), ...env }, windowsHide: true };
+    this.#secrets = secrets;
+    this.#process = spawn(program, args, { ...options, detached: process.platform !== "win32" });
+    this.exited = new Promise((resolve) => this.#process.once("exit", () => resolve()).once("error", () => resolve()));
+    this.#process.on("error", (error) => this.stop(error.message));
+    this.#process.stdin.on("error", () => this.#process.stdin.destroy());
+    this.#process.stdout.setEncoding("utf8").on("data", (text: string) => this.#read(text));
+    this.#process.stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
+      this.#count(text);
+    });
+    this.#process.on("exit", (code, signal) => {
+      // Its last output may still be in the pipes, unless a grandchild is holding them open.
+      const stop = (): void => this.stop(`the process exited with ${signal ?? `code ${code}`}`);
+      this.#process.once("close", stop);
+      setTimeout(stop, LAST_WORDS_MS).unref();
+    });
+  }
+
+  get isAlive(): boolean {
+    return !this.#ended && this.#process.exitCode === null && this.#process.signalCode === null;
+  }
+
+  send(message: Fields): void {
+    this.#process.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  /** The next message that `wanted` accepts. Other output is ignored, up to a limit. Rejects if the process ends. */
+  next(wanted: (message: Fields) => boolean): Promise<Fields> {
+    if (this.#ended) return Promise.reject(this.#ended);
+    [this.#outputBytes, this.#stderr] = [0, ""];
+    return new Promise((resolve, onEnd) => {
+      this.#listener = { onMessage: (message) => wanted(message) && resolve(message), onEnd };
+    });
+  }
+
+  stop(why = "the process was stopped"): void {
+    if (this.#ended) return;
+    const lastWords = this.#secrets.scrubError(this.#stderr).replace(/\s+/g, " ").trim().slice(-300);
+    this.#ended = new Fault("crash", lastWords ? `${why}: ${lastWords}` : why);
+    const { pid, stdin, stdout, stderr } = this.#process;
+    if (pid !== undefined) killTree(pid);
+    for (const stream of [stdin, stdout, stderr]) stream.destroy();
+    this.#listener?.onEnd(this.#ended);
+  }
+
+  #read(text: string): void {
+    const lines = text.split("\n");
+    lines[0] = this.#partialLine + lines[0];
+    this.#partialLine = lines.pop() ?? "";
+    for (const line of lines) {
+      const message = line.startsWith("{") && jsonIn(this.#secrets.scrubAnswer(line));
+      if (isFields(message)) this.#listener?.onMessage(message);
+    }
+    this.#count(text);
+  }
+
+  #count(text: string): void {
+    this.#outputBytes += text.length;
+    if (this.#outputBytes <= MAX_OUTPUT_BYTES) return;
+    this.#stderr = "";
+    this.stop(`the process wrote over ${MAX_OUTPUT_BYTES / MB} MB`);
+  }
+}
+
+function killTree(pid: number): void {
+  try {
+    if (process.platform === "win32") spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true });
+    else process.kill(-pid, "SIGKILL");
+  } catch (error) {
+    // The group is already gone. macOS says so with EPERM.
+    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
+  }
+}

@@ -1,0 +1,54 @@
+import { Fault } from "../../models/model.ts";
+import type { Stopwatch } from "../../models/stopwatch.ts";
+import { type Fields, toText } from "../../registry/fields.ts";
+import { packagePath } from "../../registry/package-root.ts";
+import { clip } from "../../registry/wording.ts";
+import { Child, type Launch } from "./child.ts";
+import type { ExportName } from "./exports.ts";
+import { Pool } from "./pool.ts";
+
+/** A long-lived program that says `{"ready": true}`, then answers each line with one that has the same `id`. */
+export interface Program {
+  /** Rejects with a `crash` fault if the program ends, or answers with an `error`. */
+  ask(message: Fields, stopwatch: Stopwatch): Promise<Fields>;
+  close(): Promise<void>;
+}
+
+export function openProgram(name: string, launch: Launch): Program {
+  const pool = new Pool(name, () => {
+    const child = new Child(launch);
+    const stop = (why?: string): Promise<void> => {
+      child.stop(why);
+      return child.exited;
+    };
+    return { child, ready: child.next(({ ready }) => ready === true), isAlive: () => child.isAlive, stop };
+  });
+  let lastId = 0;
+  return {
+    async ask(message, stopwatch) {
+      const id = ++lastId;
+      const answer = await pool.use(stopwatch, ({ child }) => {
+        child.send({ id, ...message });
+        return child.next((reply) => reply.id === id);
+      });
+      if (answer.error == null) return answer;
+      throw new Fault("crash", clip(launch.secrets.scrubError(toText(answer.error)), 500));
+    },
+    close: () => pool.close(),
+  };
+}
+
+/** A bundle's own modules, run apart from gate. */
+export interface ModuleHost {
+  call(name: ExportName, args: unknown[], stopwatch: Stopwatch): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+export function openModuleHost(entry: string, needed: ExportName[], launch: Omit<Launch, "command">): ModuleHost {
+  const command = [process.execPath, packagePath("dist", "host.js"), entry, JSON.stringify(needed)] as const;
+  const program = openProgram([...new Set(needed.map(({ module }) => module))].join(", "), { ...launch, command });
+  return {
+    call: async (name, args, stopwatch) => (await program.ask({ ...name, args }, stopwatch)).value,
+    close: program.close,
+  };
+}
