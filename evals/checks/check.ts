@@ -1,0 +1,55 @@
+import * as z from "zod";
+import type { CodeCache } from "../../agent/code/unpack.ts";
+import type { Trace } from "../../agent/trace.ts";
+import type { StoredObject } from "../../registry/digest.ts";
+import type { Origin } from "../../registry/files/named.ts";
+import type { Row } from "../../registry/files/rows.ts";
+import { Pick } from "./pick.ts";
+
+/** "Unscored" is not "wrong": it is counted and shown, and becomes neither a pass nor a zero. */
+export type Score =
+  { kind: "pass"; value: number } | { kind: "fail"; value: number; why: string } | { kind: "unscored"; why: string };
+
+/** What a check finds, before any `not-` is applied. */
+export type Observation =
+  | boolean
+  | { holds: boolean; score?: number | undefined; detail?: string | undefined }
+  /** There was nothing to test, which fails the check and its `not-` form alike. */
+  | { unusable: string }
+  | { unscored: string };
+
+/** One check, set up for one case. */
+export interface Test {
+  /** Completes "expected … to …". */
+  expectation(): string;
+  /** `subject` is the output, or the part of it that was picked. */
+  observe(subject: unknown, trace: Trace): Observation | Promise<Observation>;
+}
+
+export interface Prepared {
+  /** The content of the files that it names, which the suite's digest covers. */
+  content?: unknown;
+  /** Throws when the case gives the check nothing to work with. */
+  testFor(row: Row): Test;
+}
+
+/** What a check may use while it is prepared. */
+export interface Workshop extends Origin {
+  codeCache: CodeCache;
+  /** Adds a file to those that are stored with the suite. */
+  keep(object: StoredObject): void;
+}
+
+export const CommonKeys = z.strictObject({
+  type: z.string(),
+  label: z.string().min(1).optional(),
+  metric: z.string().min(1).optional(),
+  when: z.union([z.string().min(1), z.record(z.string(), z.unknown())]).optional(),
+  pick: Pick.optional(),
+});
+export type CommonKeys = z.infer<typeof CommonKeys>;
+
+export interface CheckType<Spec extends CommonKeys = CommonKeys> {
+  schema: z.ZodType<Spec>;
+  prepare(spec: Spec, workshop: Workshop): Prepared | Promise<Prepared>;
+}

@@ -1,0 +1,26 @@
+import type * as z from "zod";
+import { jsonIn } from "../../registry/fields.ts";
+import { inlineSchema, SchemaOrFile } from "../../registry/files/named.ts";
+import { compileSchema } from "../../registry/json-schema.ts";
+import { type CheckType, CommonKeys, type Test } from "./check.ts";
+
+const JsonKeys = CommonKeys.extend({ schema: SchemaOrFile.optional() });
+
+export const jsonCheck: CheckType<z.infer<typeof JsonKeys>> = {
+  schema: JsonKeys,
+  async prepare(spec, workshop) {
+    const schema = spec.schema && (await inlineSchema(workshop, spec.schema));
+    const validate = schema && (await compileSchema(schema));
+    const test: Test = {
+      expectation: () => (schema ? "be JSON that fits the schema" : "be JSON"),
+      observe(subject) {
+        // What a path picked has been parsed already, even if it is a string.
+        const value = spec.pick?.path === undefined ? jsonIn(String(subject)) : subject;
+        if (value === undefined) return false;
+        const detail = validate?.(value);
+        return { holds: detail === undefined, detail };
+      },
+    };
+    return { content: schema, testFor: () => test };
+  },
+};

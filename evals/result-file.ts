@@ -1,0 +1,111 @@
+import * as z from "zod";
+import { badInput, locate } from "../registry/errors.ts";
+import { isBlank, renamer } from "../registry/fields.ts";
+import { type Row, readRows } from "../registry/files/rows.ts";
+import type { Source } from "../registry/files/source.ts";
+import { parse } from "../registry/parse.ts";
+import { listSome, quote } from "../registry/wording.ts";
+import { Name, Names, optionalCell } from "./cells.ts";
+import { isAmbiguousNumber, readNumber } from "./numbers.ts";
+import { Share } from "./policy.ts";
+import { missingTrial, type TrialScore } from "./verdict/evidence.ts";
+
+/** One case's rows in a result file. */
+export interface CaseResults {
+  at: string;
+  class: string | undefined;
+  tags: string[];
+  trials: TrialScore[];
+}
+
+export interface ResultFile {
+  name: string;
+  cases: Map<string, CaseResults>;
+  /** Whether its rows list their labels, so that a row without one is known to be free of it. */
+  hasLabels: boolean;
+}
+
+const TRUTHS = new Map([
+  ...["true", "pass", "passed", "yes", "y", "1", "1.0"].map((word) => [word, true] as const),
+  ...["false", "fail", "failed", "no", "n", "0", "0.0"].map((word) => [word, false] as const),
+]);
+
+function numeric(schema: z.ZodNumber): z.ZodType<number | undefined> {
+  const read = (text: string): number | string => {
+    const value = readNumber(text.replace(/%\s*$/, ""));
+    return value === undefined ? text : text.trim().endsWith("%") ? value / 100 : value;
+  };
+  return optionalCell(z.preprocess((value) => (typeof value === "string" ? read(value) : value), schema));
+}
+
+const Result = z.object({
+  id: Name,
+  pass: optionalCell(
+    z.preprocess((value) => TRUTHS.get(String(value).trim().toLowerCase()), z.boolean("must be true or false")),
+  ),
+  score: numeric(Share),
+  class: optionalCell(Name),
+  tags: Names,
+  labels: Names,
+  trial: optionalCell(Name),
+  cost: numeric(z.number().nonnegative()),
+  latencyMs: numeric(z.number().nonnegative()),
+});
+
+/** Reads another harness's results: a row for each trial, with `id` and `pass` or `score`. */
+export async function readResultFile(source: Source, path: string): Promise<ResultFile> {
+  const rename = renamer(Object.fromEntries(Object.keys(Result.shape).map((name) => [name, name])));
+  const file: ResultFile = { name: source.name(path), cases: new Map(), hasLabels: false };
+  const seen = new Map<string, string>();
+  let columns: string[] | undefined;
+  for await (const row of await readRows(source, path)) {
+    if (Object.values(row.fields).every(isBlank)) continue;
+    try {
+      row.fields = rename(row.fields);
+    } catch (error) {
+      throw locate(error, row.at);
+    }
+    const result = readResult(row);
+    const key = `${result.id}\0${result.trial}`;
+    const earlier = seen.get(key);
+    if (earlier) {
+      const advice = result.trial ? "" : " If these are repeats, number them in a trial column.";
+      throw badInput("duplicate_id", `${row.at}: ${quote(result.id)} is also on ${earlier}.${advice}`);
+    }
+    seen.set(key, row.at);
+    columns ??= Object.keys(row.fields);
+    file.hasLabels ||= "labels" in row.fields;
+    const results = file.cases.get(result.id) ?? { at: row.at, class: undefined, tags: [], trials: [] };
+    results.class = agreedClass(result.id, results, { at: row.at, class: result.class });
+    results.tags.push(...(result.tags ?? []));
+    results.trials.push(toTrial(result, row.at));
+    file.cases.set(result.id, results);
+  }
+  if (!columns) throw badInput("no_cases", `${file.name} has no results.`);
+  if ([...file.cases.values()].some(({ trials }) => trials.some(({ gap }) => !gap))) return file;
+  throw badInput("no_cases", `${file.name}: no row has a pass or a score. Its columns are ${listSome(columns, 12)}.`);
+}
+
+function readResult({ fields, at, decimalComma }: Row): z.infer<typeof Result> {
+  const unclear = decimalComma && [fields.cost, fields.latencyMs].map(String).find(isAmbiguousNumber);
+  if (unclear) throw badInput("invalid_row", `${at}: the comma in ${quote(unclear)} could mark decimals or thousands.`);
+  if ("id" in fields) return parse(Result, fields, at);
+  throw badInput("invalid_row", `${at}: the row has no id. Its columns are ${listSome(Object.keys(fields), 12)}.`);
+}
+
+type Classed = Pick<CaseResults, "at" | "class">;
+
+export function agreedClass(id: string, one: Classed | undefined, other: Classed | undefined): string | undefined {
+  if (one?.class && other?.class && one.class.toLowerCase() !== other.class.toLowerCase()) {
+    const classes = `${quote(one.class)} on ${one.at} and ${quote(other.class)} on ${other.at}`;
+    throw badInput("invalid_row", `The case ${quote(id)} has the class ${classes}.`);
+  }
+  return one?.class ?? other?.class;
+}
+
+/** Where a row has both, `pass` is the outcome and `score` is compared beside it, as a metric. */
+function toTrial({ pass, score, labels = [], cost, latencyMs }: z.infer<typeof Result>, at: string): TrialScore {
+  if (pass === undefined && score === undefined) return { ...missingTrial("absent", `${at} has no result`), labels };
+  const metrics = pass !== undefined && score !== undefined ? { score } : undefined;
+  return { score: pass === undefined ? score : Number(pass), labels, metrics, costUsd: cost, latencyMs };
+}

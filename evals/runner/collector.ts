@@ -1,0 +1,160 @@
+import type { Runtime } from "../../agent/runtime.ts";
+import { brokeDown, Trace } from "../../agent/trace.ts";
+import { ProviderError } from "../../models/model.ts";
+import { shortHash } from "../../registry/digest.ts";
+import { locate } from "../../registry/errors.ts";
+import type { Store } from "../../registry/store/store.ts";
+import { scoreTrace } from "../checks/score.ts";
+import type { Case, Suite } from "../suite/suite.ts";
+import { type CaseEvidence, missingTrial, type TrialScore } from "../verdict/evidence.ts";
+import { type Arm, slotOf, type Want } from "./arm.ts";
+import { TrialWriter } from "./trial-writer.ts";
+
+export interface Progress {
+  done: number;
+  total: number;
+}
+
+export interface CollectorOptions {
+  suite: Suite;
+  store: Store;
+  runtime: Runtime;
+  concurrency: number;
+  now(): Date;
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+const BASELINE_ATTEMPTS = 3;
+const READ_BATCH = 200;
+
+/** Fills the evidence with scored trials: from the store where it has them, and by running the bundle where not. */
+export class Collector {
+  readonly cases: CaseEvidence[];
+  /** Model calls that this run made. */
+  calls = 0;
+  /** When each arm's oldest trial in use was made. */
+  readonly oldestMs = new Map<Arm, number>();
+  readonly #options: CollectorOptions;
+  readonly #writer: TrialWriter;
+  readonly #progress: Progress = { done: 0, total: 0 };
+  #opened: { item: Case; content: ReturnType<Suite["open"]> } | undefined;
+
+  constructor(options: CollectorOptions) {
+    this.#options = options;
+    this.#writer = new TrialWriter(options.store, (error) => options.runtime.cancel(error));
+    this.cases = options.suite.cases.map(({ id, class: group, tags, labels, metrics }) => {
+      return { id, class: group, tags, labels, metrics, baseline: [], candidate: [] };
+    });
+  }
+
+  async collect(wants: readonly Want[]): Promise<void> {
+    for (let open = wants; open.length > 0; open = this.#writer.contested.splice(0)) {
+      // Stored trials go first: if a check is broken, that shows before anything is paid for.
+      await this.#run(await this.#scoreStored(open));
+    }
+  }
+
+  /** Gives the wants that the store cannot meet, in their order. */
+  async #scoreStored(wants: readonly Want[]): Promise<Want[]> {
+    const [gaps, standIns]: [Want[], Want[]] = [[], []];
+    for (let start = 0; start < wants.length; start += READ_BATCH) {
+      const batch = wants.slice(start, start + READ_BATCH);
+      const found = await readTrials(this.#options.store, batch);
+      for (const want of batch) {
+        const trial = found.get(want);
+        if (!trial) gaps.push(want);
+        else if (want.arm.role === "baseline" && brokeDown(trial.trace)) standIns.push({ ...want, standIn: true });
+        else await this.#score(want, trial.trace, trial.createdMs);
+      }
+      this.#options.runtime.cancelled.throwIfAborted();
+    }
+    return standIns.length > 0 ? gaps.concat(await this.#scoreStored(standIns)) : gaps;
+  }
+
+  async #run(wants: readonly Want[]): Promise<void> {
+    const { runtime, concurrency, onProgress } = this.#options;
+    if (wants.length === 0) return;
+    // Both bundles open before either is called, so that a missing key costs nothing.
+    for (const { registered } of new Set(wants.map(({ arm }) => arm))) await runtime.open(registered);
+    this.#progress.total += wants.length;
+    onProgress?.({ ...this.#progress });
+    const queue = wants.values();
+    const work = async (): Promise<void> => {
+      for (const want of queue) {
+        if (runtime.cancelled.aborted) return;
+        await this.#runOne(want).catch((error: unknown) => {
+          runtime.cancel(locate(error, `${want.item.at}, for ${want.arm.registered.version}`));
+        });
+        this.#progress.done += 1;
+        onProgress?.({ ...this.#progress });
+      }
+    };
+    await Promise.all(Array.from({ length: Math.min(concurrency, wants.length) }, work));
+    await this.#writer.flush();
+    runtime.cancelled.throwIfAborted();
+  }
+
+  async #runOne(want: Want): Promise<void> {
+    const { arm, item, series, repeat } = want;
+    const content = this.#open(item);
+    const input = arm.reader.read((await content).request);
+    const agent = await this.#options.runtime.open(arm.registered);
+    const seed = Number.parseInt(shortHash(`${item.id} ${series} ${repeat}`).slice(0, 7), 16);
+    for (let attempt = 1; ; attempt++) {
+      let trace: Trace;
+      try {
+        trace = await agent.run(input, seed);
+        this.calls += Math.max(1, trace.steps.filter(({ kind }) => kind === "model").length);
+      } catch (error) {
+        if (!(error instanceof ProviderError)) throw error;
+        this.calls += 1;
+        return this.#record(want, missingTrial("provider", error.message));
+      }
+      if (arm.role === "candidate" || !brokeDown(trace)) {
+        const createdMs = this.#options.now().getTime();
+        await this.#writer.add(want, { slot: slotOf(want), createdMs, body: JSON.stringify(trace) });
+        return this.#score(want, trace, createdMs, content);
+      }
+      // A broken baseline must not make a candidate look good, so its crash is a gap and not a zero.
+      if (attempt === BASELINE_ATTEMPTS) {
+        return this.#record(want, missingTrial("baseline", `the baseline broke down: ${trace.fault?.message}`));
+      }
+    }
+  }
+
+  /** A case's wants are next to each other, so it is read once for all of them. */
+  #open(item: Case): ReturnType<Suite["open"]> {
+    if (this.#opened?.item !== item) this.#opened = { item, content: this.#options.suite.open(item) };
+    return this.#opened.content;
+  }
+
+  async #score(want: Want, trace: Trace, createdMs: number, content = this.#open(want.item)): Promise<void> {
+    this.oldestMs.set(want.arm, Math.min(createdMs, this.oldestMs.get(want.arm) ?? createdMs));
+    this.#record(want, await scoreTrace(trace, (await content).scorers));
+  }
+
+  #record({ arm, item, series, repeat }: Want, trial: TrialScore): void {
+    const evidence = this.cases[item.index];
+    if (!evidence) throw new Error(`case ${item.index} is not in the suite`);
+    if (series === "look") evidence.secondLook ??= { baseline: [], candidate: [] };
+    const trials = (series === "look" && evidence.secondLook ? evidence.secondLook : evidence)[arm.role];
+    trials[repeat] = trial;
+  }
+}
+
+export async function readTrials(
+  store: Store,
+  wants: readonly Want[],
+): Promise<Map<Want, { trace: Trace; createdMs: number }>> {
+  const found = new Map<Want, { trace: Trace; createdMs: number }>();
+  for (const arm of new Set(wants.map((want) => want.arm))) {
+    const held = wants.filter((want) => want.arm === arm && arm.stored.has(slotOf(want)));
+    if (held.length === 0) continue;
+    const bySlot = new Map(held.map((want) => [slotOf(want), want]));
+    for (const { slot, body, createdMs } of await store.getTrials(arm.shelf, [...bySlot.keys()])) {
+      const want = bySlot.get(slot);
+      if (want) found.set(want, { trace: Trace.parse(JSON.parse(body)), createdMs });
+    }
+  }
+  return found;
+}

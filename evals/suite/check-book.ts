@@ -1,0 +1,71 @@
+import { join } from "node:path";
+import type { StoredObject } from "../../registry/digest.ts";
+import { badInput, locate } from "../../registry/errors.ts";
+import type { Origin } from "../../registry/files/named.ts";
+import type { Workshop } from "../checks/check.ts";
+import { type Check, compileCheck, type Scorer } from "../checks/compile.ts";
+import type { CaseRow } from "./case-files.ts";
+
+/** A suite's checks: those for every case, and those that cases bring. */
+export interface CheckBook {
+  common: readonly Check[];
+  /** The common checks that have applied to a case so far. */
+  used: ReadonlySet<Check>;
+  /** The code of module checks. */
+  objects: ReadonlyMap<string, StoredObject>;
+  own(row: CaseRow, written: readonly unknown[]): Promise<Check[]>;
+  /** Never empty: a case that nothing checks would always pass. */
+  scorers(row: CaseRow, own: readonly Check[]): Scorer[];
+}
+
+export async function openCheckBook(
+  written: readonly unknown[],
+  origin: Origin,
+  stateFolder: string,
+): Promise<CheckBook> {
+  const objects = new Map<string, StoredObject>();
+  const workshop: Workshop = {
+    ...origin,
+    keep: (object) => objects.set(object.digest, object),
+    codeCache: {
+      folder: join(stateFolder, "code"),
+      read: async (digest) => objects.get(digest)?.body ?? Promise.reject(new Error(`${digest} was not kept`)),
+    },
+  };
+  const common: Check[] = [];
+  for (const [index, check] of written.entries())
+    common.push(await compileCheck(check, `suite.checks[${index}]`, workshop));
+  const used = new Set<Check>();
+  // A check that read files is compiled once, so that the run scores with the content that was digested.
+  const pinned = new Map<string, Check>();
+
+  return {
+    common,
+    used,
+    objects,
+    async own({ at, folder }, checks) {
+      const compiled: Check[] = [];
+      for (const [index, spec] of checks.entries()) {
+        const key = JSON.stringify([folder, spec]);
+        const check = pinned.get(key) ?? (await compileCheck(spec, `${at}: checks[${index}]`, { ...workshop, folder }));
+        if (check.definition.content !== undefined) pinned.set(key, check);
+        compiled.push(check);
+      }
+      return compiled;
+    },
+    scorers(row, own) {
+      const scorers: Scorer[] = [];
+      try {
+        for (const check of own.length > 0 ? [...common, ...own] : common) {
+          const scorer = check.scorerFor(row);
+          if (scorer) scorers.push(scorer);
+          if (scorer && common.includes(check)) used.add(check);
+        }
+      } catch (error) {
+        throw locate(error, row.at);
+      }
+      if (scorers.length > 0) return scorers;
+      throw badInput("no_checks", `${row.at}: no check applies to this case. Add one to it, or to suite.checks.`);
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { mean, type Paired, summarise } from "../stats/paired.ts";
+import type { CaseEvidence, Measure, Role, TrialScore } from "./evidence.ts";
+
+/** A mean, with the unknown values left out (`seen`), taken as 0 (`least`), and taken as 1 (`most`). */
+export interface Span {
+  seen: number | undefined;
+  least: number;
+  most: number;
+}
+
+export interface Comparison {
+  baseline: Span;
+  candidate: Span;
+  /** The change over the cases that both arms have a figure for. */
+  seen: number | undefined;
+  /** With every gap going against the candidate. A pass has to survive this. */
+  worst: Paired;
+  /** With every gap going for the candidate. A block has to survive this. */
+  best: Paired;
+}
+
+export function spanOf(trials: readonly TrialScore[], measure: Measure): Span {
+  let [total, known] = [0, 0];
+  for (const trial of trials) {
+    const value = measure(trial);
+    if (value === undefined) continue;
+    total += value;
+    known += 1;
+  }
+  if (known === 0) return { seen: undefined, least: 0, most: 1 };
+  return { seen: total / known, least: total / trials.length, most: (total + (trials.length - known)) / trials.length };
+}
+
+/** One arm's mean over cases. */
+export function armSpan(cases: readonly CaseEvidence[], role: Role, measure: Measure): Span {
+  return meanSpan(cases.map((item) => spanOf(item[role], measure)));
+}
+
+function meanSpan(spans: readonly Span[]): Span {
+  return {
+    seen: mean(spans.map(({ seen }) => seen).filter((seen) => seen !== undefined)),
+    least: mean(spans.map(({ least }) => least)) ?? 0,
+    most: mean(spans.map(({ most }) => most)) ?? 1,
+  };
+}
+
+/** The change seen on one case. */
+export function changeOf({ baseline, candidate }: CaseEvidence, measure: Measure): number | undefined {
+  const [before, after] = [spanOf(baseline, measure).seen, spanOf(candidate, measure).seen];
+  return before === undefined || after === undefined ? undefined : after - before;
+}
+
+export function compareOn(cases: readonly CaseEvidence[], measure: Measure): Comparison {
+  const [before, after]: [Span[], Span[]] = [[], []];
+  const [seen, worst, best]: [number[], number[], number[]] = [[], [], []];
+  let trials = 0;
+  for (const item of cases) {
+    const [baseline, candidate] = [spanOf(item.baseline, measure), spanOf(item.candidate, measure)];
+    before.push(baseline);
+    after.push(candidate);
+    if (baseline.seen !== undefined && candidate.seen !== undefined) seen.push(candidate.seen - baseline.seen);
+    worst.push(candidate.least - baseline.most);
+    best.push(candidate.most - baseline.least);
+    trials += Math.min(item.baseline.length, item.candidate.length);
+  }
+  return {
+    baseline: meanSpan(before),
+    candidate: meanSpan(after),
+    seen: mean(seen),
+    worst: summarise(worst, trials),
+    best: summarise(best, trials),
+  };
+}
