@@ -1,0 +1,62 @@
+import type { Command } from "commander";
+import type { CompareResult } from "../operations/compare.ts";
+import type { EvaluateOptions, EvaluateResult } from "../operations/evaluate.ts";
+import { EXIT, type Printable, tell } from "./output.ts";
+import { progressBar } from "./progress.ts";
+import { inProject, numberFlag, type Session } from "./session.ts";
+
+const EXITS = { pass: EXIT.done, block: EXIT.refused, inconclusive: EXIT.undecided };
+
+interface CompareFlags {
+  margin?: number;
+  floor?: number;
+  critical?: string[];
+  deterministic?: boolean;
+}
+
+function printVerdict(result: EvaluateResult | CompareResult): Printable {
+  return {
+    json: result,
+    lines: async () => (await import("../reports/verdict.ts")).verdictReport(result),
+    exit: "error" in result ? EXIT.failed : EXITS[result.verdict],
+  };
+}
+
+/** The commands that give a verdict. */
+export function addJudging(program: Command, session: Session): void {
+  program
+    .command("evaluate")
+    .description("run a candidate and its baseline on the suite, and judge")
+    .argument("<ref>", "the candidate")
+    .option("--baseline <ref>", "what to compare with (default: active)")
+    .option("--repeats <n>", "trials of each case (default: 3, or 1 above 200 cases)", numberFlag)
+    .option("--concurrency <n>", "trials in flight at once (default: 8)", numberFlag)
+    .action((ref: string, flags: EvaluateOptions) =>
+      inProject(session, async (workspace) => {
+        const { evaluate } = await import("../operations/evaluate.ts");
+        const bar = progressBar(process.stderr);
+        const options = { ...flags, signal: session.interruption(), onProgress: bar.update, onWarning: tell };
+        return printVerdict(await evaluate(workspace, ref, options).finally(bar.clear));
+      }),
+    );
+
+  program
+    .command("compare")
+    .description("the same verdict, from two result files made by any harness")
+    .argument("<baseline>", "rows of id, and pass or score")
+    .argument("<candidate>")
+    .option("--margin <share>", "the loss that is accepted, such as 0.05", numberFlag)
+    .option("--floor <share>", "the least score", numberFlag)
+    .option("--critical <class>", "a class in which one broken case counts (repeatable)", collect)
+    .option("--deterministic", "neither file has any noise, so any net drop blocks")
+    .action(async (baseline: string, candidate: string, { deterministic, ...policy }: CompareFlags) => {
+      const { compare } = await import("../operations/compare.ts");
+      session.finish(
+        printVerdict(await compare(baseline, candidate, { config: session.config(), policy, deterministic })),
+      );
+    });
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}

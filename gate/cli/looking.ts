@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import type { ShowOptions } from "../operations/show.ts";
+import { EXIT, type Printable } from "./output.ts";
+import { inProject, type Session } from "./session.ts";
+
+function printed<T extends object>(json: T, report: (result: T) => string[]): Printable {
+  return { json, lines: () => report(json), exit: EXIT.done };
+}
+
+/** The commands that only look. */
+export function addLooking(program: Command, session: Session): void {
+  program
+    .command("status")
+    .description("what is live, and where each bundle stands")
+    .action(() =>
+      inProject(session, async (workspace) => {
+        const { status } = await import("../operations/status.ts");
+        return printed(await status(workspace), (await import("../reports/history.ts")).statusReport);
+      }),
+    );
+
+  program
+    .command("log")
+    .description("the ledger")
+    .action(() =>
+      inProject(session, async (workspace) => {
+        const { log } = await import("../operations/status.ts");
+        return printed(await log(workspace), (await import("../reports/history.ts")).logReport);
+      }),
+    );
+
+  program
+    .command("show")
+    .description("a bundle, a verdict, or the traces of one case")
+    .argument("<ref>", "a bundle, or a verdict's digest")
+    .option("--case <id>", "show this case's trials")
+    .action((ref: string, flags: ShowOptions) =>
+      inProject(session, async (workspace) => {
+        const { show } = await import("../operations/show.ts");
+        return printed(await show(workspace, ref, flags), (await import("../reports/inspect.ts")).showReport);
+      }),
+    );
+
+  program
+    .command("diff")
+    .description("what differs between two bundles")
+    .argument("<from>")
+    .argument("<to>")
+    .action((from: string, to: string) =>
+      inProject(session, async (workspace) => {
+        const { diff } = await import("../operations/diff.ts");
+        return printed(await diff(workspace, from, to), (await import("../reports/inspect.ts")).diffReport);
+      }),
+    );
+}

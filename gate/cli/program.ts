@@ -1,0 +1,53 @@
+import { Command, CommanderError } from "commander";
+import { badInput } from "../../registry/errors.ts";
+import { VERSION } from "../../registry/package-root.ts";
+import { addJudging } from "./judging.ts";
+import { addLooking } from "./looking.ts";
+import { EXIT, type Printable } from "./output.ts";
+import { addReleasing, addSetup } from "./releasing.ts";
+import type { Session } from "./session.ts";
+
+const FOOTER = `
+A ref is v3, a digest prefix, active, a bundle file, or git:<rev>.
+Exit codes: 0 pass or done, 1 blocked or refused, 2 bad input, 3 inconclusive, 4 gate could not do its work.`;
+
+/** Parses the arguments and runs their command. A command's code loads only when it runs. */
+export async function runCommand(args: string[], interruption: () => AbortSignal): Promise<Printable> {
+  let result: Printable | undefined;
+  let help = "";
+  const keep = (text: string): void => {
+    help += text;
+  };
+  const program = new Command("gate")
+    .description("A release gate for LLM agents")
+    .version(VERSION)
+    .option("--json", "print one JSON document on stdout")
+    .option("--config <file>", "the project's gate.yaml (default: the nearest)")
+    .option("--no-config", "compare without any project's policy")
+    .addHelpText("after", FOOTER)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: keep, writeErr: keep, outputError: () => {} })
+    .exitOverride();
+  const session: Session = {
+    config: () => program.opts().config,
+    interruption,
+    finish(printable) {
+      result = printable;
+    },
+  };
+  for (const add of [addSetup, addJudging, addReleasing, addLooking]) add(program, session);
+
+  try {
+    await program.parseAsync(args, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return { json: { help }, lines: () => help.trimEnd().split("\n"), exit: EXIT.done };
+    throw badInput(
+      "usage",
+      help ? `name a command.\n\n${help.trimEnd()}` : error.message.replace(/^error: /, ""),
+      error,
+    );
+  }
+  if (!result) throw new Error("the command gave no result");
+  return result;
+}

@@ -1,0 +1,27 @@
+import { InvalidArgumentError } from "commander";
+import type { Workspace } from "../workspace.ts";
+import type { Printable } from "./output.ts";
+
+/** What commands get from the entry point. */
+export interface Session {
+  /** The global `--config`. */
+  config(): string | false | undefined;
+  /** Aborts at Ctrl-C, once a command has asked for it. */
+  interruption(): AbortSignal;
+  finish(result: Printable): void;
+}
+
+/** Runs a command on the project, and hands its result to the entry point. */
+export async function inProject(session: Session, work: (workspace: Workspace) => Promise<Printable>): Promise<void> {
+  const workspace = await (await import("../workspace.ts")).openWorkspace({ config: session.config() || undefined });
+  try {
+    session.finish(await work(workspace));
+  } finally {
+    await workspace.store.close();
+  }
+}
+
+export function numberFlag(text: string): number {
+  if (text.trim() === "" || !Number.isFinite(Number(text))) throw new InvalidArgumentError("It must be a number.");
+  return Number(text);
+}

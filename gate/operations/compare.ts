@@ -1,0 +1,47 @@
+import { resolve } from "node:path";
+import { compareResults } from "../../evals/compare.ts";
+import { Policy } from "../../evals/policy.ts";
+import type { BrokenCase } from "../../evals/record.ts";
+import { readResultFile } from "../../evals/result-file.ts";
+import type { Verdict } from "../../evals/verdict/verdict.ts";
+import { workingTree } from "../../registry/files/source.ts";
+import { parse } from "../../registry/parse.ts";
+import { findConfig, loadProject } from "../project.ts";
+
+export interface CompareOptions {
+  cwd?: string | undefined;
+  /** The gate.yaml whose policy applies. The default is the nearest, if there is one; `false` uses none. */
+  config?: string | false | undefined;
+  /** Keys that replace those of the project's policy. */
+  policy?: Policy | undefined;
+  /** Declares that neither file has any noise, so that any net drop blocks. */
+  deterministic?: boolean | undefined;
+}
+
+export interface CompareResult extends Verdict {
+  broken: BrokenCase[];
+  notes: string[];
+  calls: 0;
+}
+
+export async function compare(
+  baseline: string,
+  candidate: string,
+  options: CompareOptions = {},
+): Promise<CompareResult> {
+  const cwd = resolve(options.cwd ?? ".");
+  const files = workingTree(cwd);
+  const config = options.config === false ? undefined : findConfig(cwd, options.config);
+  const project = config ? await loadProject(cwd, config) : undefined;
+  const given = Object.entries(parse(Policy, options.policy ?? {}, "compare")).filter(
+    ([, value]) => value !== undefined,
+  );
+  const policy = { ...project?.policy, ...Object.fromEntries(given) };
+
+  const before = await readResultFile(files, resolve(cwd, baseline));
+  const after = await readResultFile(files, resolve(cwd, candidate));
+  const verdict = compareResults(before, after, policy, options.deterministic ?? false);
+  const notes =
+    project && Object.keys(project.policy).length > 0 ? [`The policy is from ${files.name(project.path)}.`] : [];
+  return { ...verdict, notes, calls: 0 };
+}

@@ -1,0 +1,92 @@
+import * as z from "zod";
+import { evaluateBundles, type RunOptions } from "../../evals/evaluate.ts";
+import { Repeats } from "../../evals/policy.ts";
+import type { VerdictRecord } from "../../evals/record.ts";
+import { abbreviate, jsonObject } from "../../registry/digest.ts";
+import type { Evaluated } from "../../registry/events.ts";
+import { appendRetrying } from "../../registry/ledger.ts";
+import { parse } from "../../registry/parse.ts";
+import { type Release, versionOf } from "../../stages/release.ts";
+import { findRef, resolveRef } from "../refs.ts";
+import { readRelease, type Workspace } from "../workspace.ts";
+import { withSuite } from "./suite.ts";
+
+export interface EvaluateOptions extends RunOptions {
+  /** A ref. The default is `active`. */
+  baseline?: string | undefined;
+}
+
+export interface EvaluateResult extends VerdictRecord {
+  /** The verdict's digest, which `show` takes. */
+  id: string;
+  /** Model calls that this command made. */
+  calls: number;
+  /** Set when provider failures left the verdict open. Running again fills the gaps. */
+  error?: { code: string; message: string };
+  next: string;
+}
+
+const Numbers = z.object({ concurrency: z.int().min(1).max(1024).optional(), repeats: Repeats.optional() });
+
+export async function evaluate(
+  workspace: Workspace,
+  ref: string,
+  options: EvaluateOptions = {},
+): Promise<EvaluateResult> {
+  parse(Numbers, options, "evaluate");
+  const { project, store, ledger, now } = workspace;
+  const baselineRef = options.baseline ?? "active";
+  return withSuite(workspace, async (suite) => {
+    const baseline = await findRef(workspace, baselineRef, ref);
+    const candidate = await resolveRef(workspace, ref);
+    const evaluation = { candidate, baseline, suite, policy: project.policy, site: workspace, now };
+    const { record, never, objects, calls } = await evaluateBundles(evaluation, options);
+    const release = await readRelease(workspace);
+    record.notes.push(...contextNotes(record, release, baselineRef));
+
+    const stored = jsonObject(record);
+    await store.putObjects([...objects, stored]);
+    const event: Evaluated = {
+      type: "evaluated",
+      bundle: candidate.digest,
+      baseline: baseline?.digest ?? null,
+      suite: record.suite,
+      policy: record.policy,
+      verdict: stored.digest,
+      decision: record.verdict,
+      never,
+      expiresAt: record.expiresAt,
+    };
+    await appendRetrying(ledger, () => ({ event }));
+    const outage = record.reasons.find(({ code }) => code === "provider_failed");
+    const next = outage ? sameAgain(record) : nextStep(record, stored.digest, release);
+    return { ...record, id: stored.digest, calls, ...(outage && { error: outage }), next };
+  });
+}
+
+function contextNotes({ baseline, candidate }: VerdictRecord, release: Release, baselineRef: string): string[] {
+  const notes: string[] = [];
+  const reason = baselineRef === "active" ? "Nothing is active" : `The bundle's file does not exist at ${baselineRef}`;
+  if (!baseline) notes.push(`${reason}, so ${candidate.version} was judged alone.`);
+  if (release.active?.override) {
+    const { actor, reason } = release.active.override;
+    notes.push(`${versionOf(release, release.active.digest).version} is live by ${actor}'s override: ${reason}`);
+  }
+  return notes;
+}
+
+function sameAgain({ candidate, baseline }: VerdictRecord): string {
+  return `gate evaluate ${candidate.version}${baseline ? ` --baseline ${baseline.version}` : ""}`;
+}
+
+function nextStep(record: VerdictRecord, id: string, { active }: Release): string {
+  const { verdict, candidate, baseline, broken, needs } = record;
+  if (verdict === "pass") {
+    if (active?.digest === candidate.digest) return "gate status";
+    return `gate ${active?.digest === baseline?.digest ? "promote" : "evaluate"} ${candidate.version}`;
+  }
+  if (needs?.repeats) return `${sameAgain(record)} --repeats ${needs.repeats}`;
+  // An id is the user's text, and goes into a command only if no shell would read anything into it.
+  const example = broken.find((item) => /^\w[\w.:/-]*$/.test(item.id));
+  return `gate show ${abbreviate(id)}${example ? ` --case ${example.id}` : ""}`;
+}

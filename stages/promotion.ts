@@ -1,0 +1,92 @@
+import type { Evaluated, LedgerEvent } from "../registry/events.ts";
+import type { Stages } from "./config.ts";
+import { type Refusal, type Release, refuse, versionOf } from "./release.ts";
+
+export interface Promotion {
+  bundle: string;
+  /** The digests of the suite and the policy as they are now. */
+  suite: string;
+  policy: string;
+  hasNeverLabels: boolean;
+  stages: Stages;
+  reason: string | undefined;
+  override: boolean;
+  now: Date;
+}
+
+export type PromotionStep =
+  Refusal | { outcome: "unchanged"; event?: undefined } | { outcome: "activated"; event: LedgerEvent };
+
+/** Nothing goes live without evidence for that bundle, against the one that is active, on today's suite and policy. */
+export function decidePromotion(release: Release, promotion: Promotion): PromotionStep {
+  const { bundle, override, reason } = promotion;
+  if (release.active?.digest === bundle) return { outcome: "unchanged" };
+  const { version } = versionOf(release, bundle);
+  const evaluate = `gate evaluate ${version}`;
+
+  const rolledBackAt = release.rolledBack.get(bundle);
+  const own = release.verdicts.filter((verdict) => verdict.bundle === bundle);
+  const fresh = own.filter(({ generation }) => generation > (rolledBackAt ?? 0));
+  if (rolledBackAt !== undefined && fresh.length === 0) {
+    return refuse("rolled_back", `${version} was rolled back, and has not been evaluated since.`, evaluate);
+  }
+  if (rolledBackAt !== undefined && !reason) {
+    const message = `${version} was rolled back. Say why it may return.`;
+    return refuse("rolled_back", message, `gate promote ${version} --reason "…"`);
+  }
+
+  const onTodaysRules = fresh.filter(({ suite, policy }) => suite === promotion.suite && policy === promotion.policy);
+  const never = (onTodaysRules.at(-1) ?? own.at(-1))?.never;
+  if (never === "occurred") {
+    return refuse("never", `${version} got a label that must never occur. Nothing lifts that.`, `gate show ${version}`);
+  }
+  const verdict = onTodaysRules.findLast(({ baseline }) => baseline === (release.active?.digest ?? null));
+  const event = { type: "activated", bundle, verdict: verdict?.verdict ?? null, override, reason } as const;
+  if (override) {
+    const last = onTodaysRules.at(-1);
+    if (!promotion.hasNeverLabels || (last?.never === "clear" && !hasExpired(last, promotion.now))) {
+      return { outcome: "activated", event };
+    }
+    return refuse(
+      "never",
+      `An override never lifts policy.never, and ${version} is not shown to be clear of it.`,
+      evaluate,
+    );
+  }
+
+  if (!verdict)
+    return refuse("no_evidence", `${version} ${whyNoEvidence(release, promotion, fresh.at(-1))}.`, evaluate);
+  if (hasExpired(verdict, promotion.now)) {
+    return refuse("evidence_expired", `The verdict on ${version} expired at ${verdict.expiresAt}.`, evaluate);
+  }
+  if (verdict.decision === "block") return refuse("blocked", `${version} is blocked.`, `gate show ${version}`);
+  if (verdict.decision === "inconclusive") {
+    const message = `The verdict on ${version} is inconclusive.`;
+    return { outcome: "waiting", code: "inconclusive", message, next: `gate show ${version}` };
+  }
+  if (release.active && promotion.stages.length > 0) {
+    const message = `${version} passed, and its next stage needs live traffic, which gate does not route yet. To activate on the verdict alone, set "stages: []" in gate.yaml.`;
+    return refuse("stages_unavailable", message, `gate promote ${version}`);
+  }
+  return { outcome: "activated", event };
+}
+
+export function hasExpired({ expiresAt }: Evaluated, now: Date): boolean {
+  return expiresAt !== null && Date.parse(expiresAt) <= now.getTime();
+}
+
+function whyNoEvidence(release: Release, { suite, policy }: Promotion, last: Evaluated | undefined): string {
+  if (!last) return "has not been evaluated";
+  if (last.suite !== suite) return "was evaluated on a suite that has changed since";
+  if (last.policy !== policy) return "was evaluated under a policy that has changed since";
+  const against = last.baseline ? `against ${versionOf(release, last.baseline).version}` : "with no baseline";
+  const active = release.active ? versionOf(release, release.active.digest).version : "nothing";
+  return `was evaluated ${against}, and ${active} is active`;
+}
+
+export function decideAdoption(release: Release, bundle: string): PromotionStep {
+  if (!release.active) return { outcome: "activated", event: { type: "adopted", bundle } };
+  if (release.active.digest === bundle) return { outcome: "unchanged" };
+  const [active, asked] = [release.active.digest, bundle].map((digest) => versionOf(release, digest).version);
+  return refuse("already_active", `${active} is active, so ${asked} has to earn its place.`, `gate evaluate ${asked}`);
+}
