@@ -1,4 +1,4 @@
-import { EnvHttpProxyAgent } from "undici";
+import EnvHttpProxyAgent from "undici/lib/dispatcher/env-http-proxy-agent.js";
 import { codeOf } from "../registry/errors.ts";
 import { MB } from "../registry/files/text.ts";
 import { connectionFailure, type Peer } from "./http-failure.ts";
@@ -37,16 +37,31 @@ export class HttpClient {
     });
   }
 
-  async send(peer: Peer, { url, method, headers, body }: HttpCall, signal?: AbortSignal): Promise<HttpAnswer> {
-    try {
-      const path = url.pathname + url.search;
-      const answer = await this.#agent.request({ origin: url.origin, path, method, headers, body, signal });
-      const header = (name: string): string | undefined => answer.headers[name]?.toString();
-      return { status: answer.statusCode, body: await answer.body.text(), header };
-    } catch (error) {
-      if (codeOf(error) !== "UND_ERR_RES_EXCEEDED_MAX_SIZE") throw connectionFailure(peer, error);
-      throw new Fault("crash", `${peer.address} sent over ${MAX_REPLY_BYTES / MB} MB`);
-    }
+  /** Uses undici's handler interface: a stream for each reply would cost as much as the rest of the call. */
+  send(peer: Peer, { url, method, headers, body }: HttpCall, signal?: AbortSignal): Promise<HttpAnswer> {
+    return new Promise((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      let head: Omit<HttpAnswer, "body">;
+      this.#agent.dispatch(
+        { origin: url.origin, path: url.pathname + url.search, method, headers, body },
+        {
+          onRequestStart(call) {
+            if (signal?.aborted) call.abort(signal.reason);
+            else signal?.addEventListener("abort", () => call.abort(signal.reason));
+          },
+          onResponseStart(_call, status, received) {
+            head = { status, header: (name) => received[name]?.toString() };
+          },
+          onResponseData: (_call, chunk) => void chunks.push(chunk),
+          onResponseEnd: () => resolve({ ...head, body: Buffer.concat(chunks).toString() }),
+          onResponseError(_call, error) {
+            const isFlood = codeOf(error) === "UND_ERR_RES_EXCEEDED_MAX_SIZE";
+            const flood = `${peer.address} sent over ${MAX_REPLY_BYTES / MB} MB`;
+            reject(isFlood ? new Fault("crash", flood) : connectionFailure(peer, error));
+          },
+        },
+      );
+    });
   }
 
   close(): Promise<void> {

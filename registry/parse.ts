@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { badInput } from "./errors.ts";
 import { quote, suggest } from "./wording.ts";
 
@@ -12,7 +13,7 @@ export function parse<T>(schema: z.ZodType<T>, value: unknown, where: string): T
   const misspelt = all.filter((issue) => issue.code === "unrecognized_keys");
   const problems = (misspelt.length > 0 ? misspelt : all)
     .slice(0, 5)
-    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message));
+    .map(({ path, message }) => (path.length > 0 ? `${toDotPath(path)}: ${message}` : message));
   throw badInput("invalid_input", `${where}: ${problems.join("\n  ")}`);
 }
 

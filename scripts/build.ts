@@ -16,8 +16,9 @@ await build({
   platform: "node",
   target: "node20.19",
   external: EXTERNAL,
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: true,
+  sourcemap: "linked",
+  sourcesContent: false,
   legalComments: "linked",
   // Bundled CommonJS packages call require for Node's own modules.
   banner: {

@@ -8,6 +8,8 @@ export interface Engine {
   select(query: SQL): Promise<unknown[]>;
   /** Gives the number of rows that were written. */
   write(query: SQL): Promise<number>;
+  /** As `write`, for what can be made again: a power cut may lose the last few, and a crash of gate cannot. */
+  writeQuickly(query: SQL): Promise<number>;
   /** Runs several statements as one transaction, which no other `script` overlaps. */
   script(statements: string): Promise<void>;
   /** A table with one row, `value`, for each item. A whole batch then travels as one parameter. */

@@ -9,11 +9,13 @@ const MIGRATION_LOCK = 0x67617465;
 export function openPostgres(url: URL): Engine {
   const client = postgres(url.href, { max: 4, connect_timeout: 10, onnotice: () => {} });
   const db = drizzle(client);
+  const write: Engine["write"] = async (query) => (await db.execute(query)).count;
   return {
     dialect: "postgres",
     name: `${url.host}${url.pathname}`,
     select: (query) => db.execute(query),
-    write: async (query) => (await db.execute(query)).count,
+    write,
+    writeQuickly: write,
     async script(statements) {
       await client.begin((transaction) =>
         transaction.unsafe(`select pg_advisory_xact_lock(${MIGRATION_LOCK}); ${statements}`).simple(),

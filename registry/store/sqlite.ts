@@ -9,18 +9,24 @@ import type { Engine } from "./engine.ts";
 const BUSY_TIMEOUT_MS = 60_000;
 
 export async function openSqlite(path: string): Promise<Engine> {
-  const client = createClient({ url: pathToFileURL(path).href, timeout: BUSY_TIMEOUT_MS, concurrency: 1 });
+  const settings = { url: pathToFileURL(path).href, timeout: BUSY_TIMEOUT_MS, concurrency: 1 };
+  const [client, quickClient] = [createClient(settings), createClient(settings)];
   await useWriteAheadLog(client);
-  const db = drizzle(client);
+  await quickClient.executeMultiple("pragma synchronous = normal");
+  const [db, quickDb] = [drizzle(client), drizzle(quickClient)];
   return {
     dialect: "sqlite",
     name: path,
     select: (query) => db.all(query),
     write: async (query) => (await db.run(query)).rowsAffected,
+    writeQuickly: async (query) => (await quickDb.run(query)).rowsAffected,
     script: (statements) => client.executeMultiple(`begin immediate; ${statements}; commit;`),
     items: (list) => sql`json_each(${JSON.stringify(list)})`,
     hasTable: async (name) => (await db.all(sql`select 1 from sqlite_master where name = ${name}`)).length > 0,
-    close: async () => client.close(),
+    async close() {
+      quickClient.close();
+      client.close();
+    },
   };
 }
 

@@ -80,13 +80,15 @@ export function storeOn(engine: Engine): Store {
       ),
     // Writers take their locks in one order, so that two batches cannot deadlock.
     putTrials: ({ subject, sinceMs }, rows) =>
-      write(
-        sql`insert into gate_trials (subject, slot, created_ms, body)
+      engine
+        .writeQuickly(
+          sql`insert into gate_trials (subject, slot, created_ms, body)
             select ${subject}, value ->> 0, cast(value ->> 1 as bigint), value ->> 2
             from ${engine.items(rows.map(({ slot, createdMs, body }) => [slot, createdMs, body]))} order by 2
             on conflict (subject, slot) do update set created_ms = excluded.created_ms, body = excluded.body
             where gate_trials.created_ms < ${sinceMs}`,
-      ),
+        )
+        .catch(fail),
     close: () => engine.close(),
   };
 }
