@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { LlamaSpec } from "../../registry/bundle.ts";
 import type { LlamaFile } from "../../registry/bundle-format.ts";
-import { badInput, messageOf, outOfReach } from "../../registry/errors.ts";
+import { badInput, GateError, messageOf, outOfReach } from "../../registry/errors.ts";
 import type { Origin } from "../../registry/files/named.ts";
 import type { Environment } from "../secrets.ts";
 import { loadLibrary } from "./library.ts";
@@ -33,7 +33,9 @@ export async function pinWeights(model: LlamaFile, { source, folder }: Origin, e
       `${problem} Give model.sha256 in the bundle, or name the baseline by version.`,
     );
   }
-  const path = file ? resolve(folder, file) : await download(String(uri), env);
+  refuseSplit(String(file ?? uri));
+  if (!file) return keepDownload(String(uri), pinned, env);
+  const path = resolve(folder, file);
   if (!existsSync(path)) throw badInput("file_not_found", `the weights ${file} do not exist.`);
   return keep(path, pinned, env);
 }
@@ -44,11 +46,30 @@ export async function weightsPath({ sha256, uri }: LlamaSpec, env: Environment):
   if (!existsSync(path)) {
     const advice = "Register the bundle's file on this machine.";
     if (!uri) throw outOfReach("weights_missing", `The weights ${sha256} are not in ${cacheFolder(env)}. ${advice}`);
-    await keep(await download(uri, env), sha256, env);
+    await keepDownload(uri, sha256, env);
   } else if ((await hashWeights(path)) !== sha256) {
     throw outOfReach("weights_changed", `${path} was changed or cut off. Delete it, and register the bundle again.`);
   }
   return path;
+}
+
+/** The first part's hash would say nothing about the others. */
+function refuseSplit(name: string): void {
+  if (!/-\d{5}-of-(?!00001)\d{5}\.gguf(#|$)/.test(name)) return;
+  const advice = "Join the parts with llama-gguf-split --merge, or choose a single file.";
+  throw badInput("invalid_weights", `${name} is one part of a split model, which cannot be pinned. ${advice}`);
+}
+
+async function keepDownload(uri: string, pinned: string | undefined, env: Environment): Promise<string> {
+  const path = await download(uri, env);
+  try {
+    refuseSplit(path);
+    return await keep(path, pinned, env);
+  } catch (error) {
+    // A file that is there is never downloaded again, so a wrong one would fail every later attempt too.
+    if (error instanceof GateError) await rm(path, { force: true });
+    throw error;
+  }
 }
 
 async function keep(path: string, pinned: string | undefined, env: Environment): Promise<string> {
