@@ -1,6 +1,7 @@
 import type { ChatWrapper, Llama, LlamaModel } from "node-llama-cpp";
 import pLimit from "p-limit";
 import type { LlamaSpec } from "../../registry/bundle.ts";
+import { messageOf, outOfReach } from "../../registry/errors.ts";
 import type { Environment } from "../secrets.ts";
 import { type Library, loadLibrary } from "./library.ts";
 import { weightsPath } from "./weights.ts";
@@ -39,7 +40,14 @@ export class LlamaEngine {
     const llama = await this.#llama;
     // The library's default is at least four threads, which on fewer cores is many times slower.
     llama.maxThreads = llama.cpuMathCores;
-    const model = await llama.loadModel({ modelPath });
+    const model = await llama.loadModel({ modelPath }).catch((error: unknown) => {
+      const advice = "The file may be damaged, too large for this machine, or newer than this llama.cpp.";
+      throw outOfReach(
+        "weights_unloadable",
+        `llama.cpp cannot load ${modelPath} (${messageOf(error)}). ${advice}`,
+        error,
+      );
+    });
     const template = model.fileInfo.metadata.tokenizer.chat_template;
     const undated = { todayDate: null };
     const wrapper = library.resolveChatWrapper(model, {

@@ -1,8 +1,8 @@
 import type { ChatHistoryItem, LlamaChatResponse, LlamaGrammar } from "node-llama-cpp";
 import type { LlamaSpec, Params } from "../../registry/bundle.ts";
 import { badInput } from "../../registry/errors.ts";
-import type { Fields } from "../../registry/fields.ts";
-import type { Model, ModelReply, ModelRequest } from "../model.ts";
+import { type Fields, jsonIn } from "../../registry/fields.ts";
+import type { Model, ModelReply, ModelRequest, Usage } from "../model.ts";
 import type { Stopwatch } from "../stopwatch.ts";
 import type { LlamaEngine } from "./engine.ts";
 import { grammarSchema } from "./grammar.ts";
@@ -18,7 +18,13 @@ export async function llamaModel(spec: LlamaSpec, params: Params, engine: LlamaE
   const sequence = context.getSequence();
   const chat = new library.LlamaChat({ contextSequence: sequence, chatWrapper: wrapper });
   const grammars = new WeakMap<Fields, LlamaGrammar>();
-  const { maxTokens = DEFAULT_MAX_TOKENS, temperature = 0, topP = 1, stop } = params;
+  // In a small context the default must leave room for a prompt.
+  const {
+    maxTokens = Math.min(DEFAULT_MAX_TOKENS, Math.floor(contextSize / 2)),
+    temperature = 0,
+    topP = 1,
+    stop,
+  } = params;
   const sampling = { maxTokens, temperature, topP, topK: 0, minP: 0, repeatPenalty: false } as const;
   let generating: Promise<unknown> = Promise.resolve();
 
@@ -46,7 +52,8 @@ export async function llamaModel(spec: LlamaSpec, params: Params, engine: LlamaE
         generating = reply;
         return reply;
       });
-      return toReply(response, inputTokens, sequence.tokenMeter.usedOutputTokens - outputBefore);
+      const outputTokens = sequence.tokenMeter.usedOutputTokens - outputBefore;
+      return toReply(response, request, { inputTokens, outputTokens });
     } finally {
       // After a time-out, the batch in hand still has to end before the next trial's clock starts.
       await Promise.allSettled([generating]);
@@ -75,12 +82,14 @@ function historyOf({ system, messages }: ModelRequest): ChatHistoryItem[] {
   return [...opening, ...turns, { type: "model", response: [] }];
 }
 
-function toReply(generated: LlamaChatResponse, inputTokens: number, outputTokens: number): ModelReply {
+function toReply(generated: LlamaChatResponse, { output }: ModelRequest, usage: Usage): ModelReply {
   const thoughts = generated.fullResponse.map((part) => (typeof part === "string" ? "" : part.text));
+  // The grammar ends a value with four newlines. A limit that falls among those has cut nothing off.
+  const closed = output !== undefined && jsonIn(generated.response) instanceof Object;
   return {
     text: generated.response,
     reasoning: thoughts.join("") || undefined,
-    stop: generated.metadata.stopReason === "maxTokens" ? "truncated" : "finished",
-    usage: { inputTokens, outputTokens },
+    stop: generated.metadata.stopReason === "maxTokens" && !closed ? "truncated" : "finished",
+    usage,
   };
 }
