@@ -1,23 +1,41 @@
 import * as z from "zod";
-import type { Message } from "../models/model.ts";
+import { Message, readArguments } from "../models/model.ts";
 import type { Bundle } from "../registry/bundle.ts";
+import { visibleFields } from "../registry/bundle-rules.ts";
 import { shortHash } from "../registry/digest.ts";
 import { badInput } from "../registry/errors.ts";
 import { type Fields, pickFields } from "../registry/fields.ts";
-import { visibleFields } from "../registry/read-bundle.ts";
-import { compileTemplate, requireField } from "../registry/template.ts";
+import { compileDeep, compileTemplate, requireField } from "../registry/template.ts";
 
-const TextParts = z.array(z.object({ type: z.literal("text"), text: z.string() }));
+export const Text = z.union([
+  z.string(),
+  z
+    .array(z.object({ type: z.literal("text"), text: z.string() }))
+    .transform((parts) => parts.map(({ text }) => text).join("")),
+]);
 
-/** A conversation so far. */
+/** A conversation so far, in the Chat Completions format. */
 export const Messages = z.array(
-  z.object({
-    role: z
-      .string()
-      .toLowerCase()
-      .pipe(z.enum(["system", "user", "assistant"])),
-    content: z.union([z.string(), TextParts.transform((parts) => parts.map(({ text }) => text).join(""))]),
-  }),
+  z
+    .object({
+      role: z
+        .string()
+        .toLowerCase()
+        .pipe(z.enum(["system", "user", "assistant", "tool"])),
+      content: Text.nullish(),
+      tool_calls: z
+        .array(z.object({ id: z.string(), function: z.object({ name: z.string(), arguments: z.unknown() }) }))
+        .nullish(),
+      tool_call_id: z.string().optional(),
+    })
+    .refine(({ content, tool_calls }) => content != null || tool_calls?.length, {
+      path: ["content"],
+      error: "is required",
+    })
+    .refine(({ role, tool_call_id }) => role !== "tool" || tool_call_id, {
+      path: ["tool_call_id"],
+      error: "is required",
+    }),
 );
 export type Messages = z.infer<typeof Messages>;
 
@@ -28,11 +46,12 @@ export interface Request {
 }
 
 /** All that a bundle gets to see of a request. */
-export interface Input {
-  fields: Fields;
-  system: string | undefined;
-  messages: Message[];
-}
+export const Input = z.object({
+  fields: z.record(z.string(), z.unknown()),
+  system: z.string().optional(),
+  messages: z.array(Message),
+});
+export type Input = z.infer<typeof Input>;
 
 export interface InputReader {
   /** Throws if the request lacks what the bundle needs. */
@@ -42,19 +61,26 @@ export interface InputReader {
 export function inputReader(bundle: Bundle): InputReader {
   const visible = visibleFields(bundle);
   const [system, prompt] = [bundle.system, bundle.prompt].map((text) => (text ? compileTemplate(text) : undefined));
-  const needsMessage = bundle.model.provider !== "fixture" || visible.length === 0;
+  const args = compileDeep([bundle.context?.map((read) => read.args), bundle.tools?.map(({ bind }) => bind)]);
+  const required = [
+    ...bundle.inputs,
+    ...compileDeep(bundle.retrieval?.query).fields.filter((name) => name !== "context"),
+  ];
+  const isPrompted = bundle.model !== undefined && bundle.model.provider !== "fixture";
   return {
     read(request) {
-      for (const name of bundle.inputs) requireField(request.fields, name);
+      for (const name of required) requireField(request.fields, name);
+      if (args.fields.length > 0) args.evaluate(request.fields);
       const instructions = system ? [system.render(request.fields)] : [];
       const messages: Message[] = [];
-      for (const { role, content } of request.messages ?? []) {
-        if (role === "system") instructions.push(content);
-        else messages.push({ role, content });
+      for (const message of request.messages ?? []) {
+        if (message.role === "system") instructions.push(message.content ?? "");
+        else messages.push(toMessage(message));
       }
       if (prompt) messages.push({ role: "user", content: prompt.render(request.fields) });
-      if (needsMessage && messages.at(-1)?.role !== "user") {
-        const advice = "Give the bundle a prompt, or the case messages that end with the user's turn.";
+      if ((isPrompted || visible.length === 0) && (messages.at(-1)?.role ?? "assistant") === "assistant") {
+        const own = bundle.model ? "a prompt" : "inputs";
+        const advice = `Give the bundle ${own}, or the case messages that end with the user's turn.`;
         throw badInput("nothing_to_answer", `there is nothing to answer. ${advice}`);
       }
       const fields = pickFields(request.fields, visible);
@@ -62,6 +88,17 @@ export function inputReader(bundle: Bundle): InputReader {
       return { fields, system: instructions.length > 0 ? instructions.join("\n\n") : undefined, messages };
     },
   };
+}
+
+function toMessage({ role, content: text, tool_calls, tool_call_id: id = "" }: Messages[number]): Message {
+  const content = text ?? "";
+  if (role !== "assistant") return role === "tool" ? { role, id, content } : { role: "user", content };
+  const calls = tool_calls?.map((call) => ({
+    id: call.id,
+    tool: call.function.name,
+    args: readArguments(call.function.arguments),
+  }));
+  return calls?.length ? { role, content, calls } : { role, content };
 }
 
 export function inputHash({ fields }: Input): string {

@@ -1,81 +1,95 @@
-import { Fault, type Model, type ModelReply } from "../models/model.ts";
-import type { Pricer } from "../models/prices.ts";
-import type { Secrets } from "../models/secrets.ts";
-import { createStopwatch } from "../models/stopwatch.ts";
-import type { Bundle } from "../registry/bundle.ts";
-import { shortHash } from "../registry/digest.ts";
-import { type Fields, jsonIn } from "../registry/fields.ts";
-import type { Validator } from "../registry/json-schema.ts";
+import { Fault, type Usage } from "../models/model.ts";
+import { createStopwatch, type Stopwatch } from "../models/stopwatch.ts";
+import type { Mode } from "../registry/agent-parts.ts";
+import type { Registered } from "../registry/bundle.ts";
+import type { Fields } from "../registry/fields.ts";
 import { type Input, inputHash } from "./input.ts";
-import type { Trace } from "./trace.ts";
+import type { ApprovalStep, Trace } from "./trace.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 
-/** A bundle that is ready to run. */
+/** All that a run is given apart from its input. */
+export interface Setting {
+  /** Unique to the run. Idempotency keys derive from it. */
+  id: string;
+  seed: number;
+  /** Tool results that a case gives, by tool. */
+  mocks?: Fields | undefined;
+  /** For a shadow: the live arm's run, whose reads it gets in place of its own. */
+  live?: Trace | undefined;
+  /** A role that has to approve every write. */
+  holdWrites?: string | undefined;
+  /** `pending` suspends the run. The default is `undecided`, which never acts. */
+  decide?(approval: ApprovalStep): ApprovalStep["decision"];
+  /** Makes the trace durable. It is called before and after each live write. */
+  checkpoint?(trace: Trace): Promise<void>;
+}
+
+/** A bundle that is ready to run. Evaluation, shadow and live traffic all come through here. */
 export interface Agent {
-  /** Resolves for whatever the bundle did, crashes included. Rejects with a ProviderError when it had no fair chance. */
-  run(input: Input, seed: number): Promise<Trace>;
+  /**
+   * Resolves for whatever the bundle did, crashes included. Rejects with a ProviderError when it had no fair chance.
+   * Given `from`, the trace of a run that was suspended or interrupted, it goes on from there.
+   */
+  run(input: Input, setting: Setting, from?: Trace): Promise<Trace>;
 }
 
-interface Parts {
-  bundle: Bundle;
-  model: Model;
-  output: { schema: Fields; validate: Validator } | undefined;
-  pricer: Pricer | undefined;
-  secrets: Secrets;
-  cancelled: AbortSignal;
+/** One run in progress. */
+export interface Run {
+  digest: string;
+  input: Input;
+  setting: Setting;
+  trace: Trace;
+  stopwatch: Stopwatch;
 }
 
-export function modelAgent({ bundle, model, output, pricer, secrets, cancelled }: Parts): Agent {
+/** Takes a run as far as it can go. It sets the outcome, or throws a Fault. */
+export type Driver = (run: Run) => Promise<void>;
+
+export function agentOf({ digest, bundle }: Registered, mode: Mode, cancelled: AbortSignal, drive: Driver): Agent {
   return {
-    async run(input, trialSeed) {
-      const { fields, system, messages } = input;
-      const seed = bundle.params.seed === undefined ? trialSeed : (bundle.params.seed ?? undefined);
+    async run(input, setting, from) {
+      const seed = bundle.params.seed === undefined ? setting.seed : (bundle.params.seed ?? undefined);
+      const trace: Trace = from
+        ? { ...structuredClone(from), outcome: undefined }
+        : { id: setting.id, mode, inputHash: inputHash(input), seed, output: null, steps: [], latencyMs: 0 };
       const stopwatch = createStopwatch(bundle.limits.timeoutMs ?? DEFAULT_TIMEOUT_MS, cancelled);
-      const trace: Trace = { inputHash: inputHash(input), seed, output: null, steps: [], latencyMs: 0 };
+      stopwatch.elapsedMs = trace.latencyMs;
       try {
-        const reply = await model.complete(
-          { system, messages, output: output?.schema, seed, input: fields },
-          stopwatch,
-        );
-        const { stop, usage } = reply;
-        const promptHash = shortHash(JSON.stringify([system, messages]));
-        const reasoning = reply.reasoning && secrets.scrubAnswer(reply.reasoning);
-        trace.steps.push({
-          kind: "model",
-          promptHash,
-          stop,
-          reasoning,
-          usage,
-          latencyMs: rounded(stopwatch.elapsedMs),
-        });
-        trace.output = secrets.scrubAnswer(reply.text);
-        trace.fault = faultOf(stop, trace.output, output?.validate);
-        trace.usage = usage;
-        trace.costUsd = usage && pricer?.(usage);
+        await drive({ digest, input, setting, trace, stopwatch });
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
+        trace.outcome = "fault";
         trace.fault = { label: error.label, message: error.message };
       }
       trace.latencyMs = rounded(stopwatch.elapsedMs);
-      trace.engine = model.engine;
       return trace;
     },
   };
 }
 
-function faultOf(stop: ModelReply["stop"], text: string, validate: Validator | undefined): Trace["fault"] {
-  if (stop === "truncated") return { label: "truncated", message: "the reply was cut off at the token limit" };
-  if (stop === "malformed")
-    return { label: "malformed", message: "the provider could not make the reply fit the schema" };
-  if (!validate) return undefined;
-  const value = jsonIn(text);
-  const problem = value === undefined ? "it is not JSON" : validate(value);
-  return problem === undefined
-    ? undefined
-    : { label: "malformed", message: `the output breaks its schema: ${problem}` };
+/** Starts timing a step. */
+export function lap({ stopwatch }: Run): () => number {
+  const before = stopwatch.elapsedMs;
+  return () => rounded(stopwatch.elapsedMs - before);
 }
 
 function rounded(milliseconds: number): number {
   return Math.round(milliseconds * 100) / 100;
+}
+
+/** Adds one call's usage and cost to the run's. Once any call's is unknown, so is the total. */
+export function spend(trace: Trace, isFirst: boolean, usage: Usage | undefined, costUsd: number | undefined): void {
+  const [soFar, costSoFar] = [trace.usage, isFirst ? 0 : trace.costUsd];
+  trace.costUsd = costSoFar === undefined || costUsd === undefined ? undefined : costSoFar + costUsd;
+  if (isFirst || !usage || !soFar) trace.usage = isFirst ? usage : undefined;
+  else {
+    const total = (key: keyof Usage): number => (soFar[key] ?? 0) + (usage[key] ?? 0);
+    trace.usage = {
+      inputTokens: total("inputTokens"),
+      outputTokens: total("outputTokens"),
+      cacheReadTokens: total("cacheReadTokens") || undefined,
+      cacheWriteTokens: total("cacheWriteTokens") || undefined,
+    };
+  }
 }

@@ -1,56 +1,53 @@
 import { setMaxListeners } from "node:events";
-import { join } from "node:path";
-import * as z from "zod";
-import { addressOf, endpointHash } from "../models/endpoint.ts";
-import { pricerFor } from "../models/prices.ts";
-import { isHosted, Providers } from "../models/providers.ts";
-import { type Environment, Secrets } from "../models/secrets.ts";
-import { type Bundle, RecordedAnswer, type Registered } from "../registry/bundle.ts";
-import { shortHash } from "../registry/digest.ts";
+import { Providers } from "../models/providers.ts";
+import type { Environment } from "../models/secrets.ts";
+import type { Mode } from "../registry/agent-parts.ts";
+import type { Bundle, Registered } from "../registry/bundle.ts";
 import { locate } from "../registry/errors.ts";
-import { compileSchema, JsonSchema } from "../registry/json-schema.ts";
-import { readJsonObject, readObject } from "../registry/store/objects.ts";
+import { responderOf } from "../registry/read-model.ts";
+import { readObject } from "../registry/store/objects.ts";
 import type { Store } from "../registry/store/store.ts";
-import type { ModuleHost } from "./code/program.ts";
-import { type Agent, modelAgent } from "./run.ts";
-
-/** Raise it when a change to gate could change what a bundle does: stored trials then no longer count. */
-const RUNTIME_VERSION = 1;
+import type { ExportName } from "./code/exports.ts";
+import { openLoop } from "./loop.ts";
+import type { Exporter } from "./otlp.ts";
+import { Outfit, type Surroundings } from "./outfit.ts";
+import { type Agent, agentOf } from "./run.ts";
+import { openService, type Service, type ServiceSpec } from "./tools/services.ts";
 
 /** Where bundles run. */
 export interface Site {
   store: Store;
   stateFolder: string;
   env: Environment;
-}
-
-/** Names all that could change a bundle's trials, apart from their input. */
-export function subjectOf({ digest, version, bundle: { model } }: Registered, env: Environment): string {
-  try {
-    const endpoint = isHosted(model) ? endpointHash(addressOf(model, env), model.headers, env) : null;
-    return shortHash(JSON.stringify([digest, endpoint, RUNTIME_VERSION]));
-  } catch (error) {
-    throw locate(error, version);
-  }
-}
-
-/** Whether something outside the bundle can change its behaviour over time. */
-export function drifts(bundle: Bundle): boolean {
-  return isHosted(bundle.model);
+  /** The agent's name. */
+  agent: string;
+  /** Told of trouble that changes no result. */
+  warn(message: string): void;
 }
 
 /** Opens bundles to be run, and holds their connections, processes and weights until it is closed. */
 export class Runtime {
   readonly #site: Site;
   readonly #controller = new AbortController();
-  readonly #providers: Providers;
+  readonly #surroundings: Surroundings;
+  readonly #services: Service[];
   readonly #agents = new Map<string, Promise<Agent>>();
   readonly #held: { close(): Promise<void> }[] = [];
+  #exporter: Promise<Exporter> | undefined;
 
-  constructor(site: Site) {
-    this.#site = site;
+  /** `services` stand in for tools under evaluation. Their code must be in the store. */
+  constructor(site: Site, services: readonly ServiceSpec[] = []) {
+    const { store, env, stateFolder } = site;
+    const hold: Surroundings["hold"] = (resource) => {
+      if (this.cancelled.aborted) void resource.close();
+      else this.#held.push(resource);
+      return resource;
+    };
     setMaxListeners(0, this.cancelled);
-    this.#providers = new Providers(site.env, this.cancelled);
+    const providers = hold(new Providers(env, this.cancelled));
+    this.#site = site;
+    this.#surroundings = { env, stateFolder, providers, hold, read: (digest) => readObject(store, digest) };
+    this.#services = services.map((spec) => openService(spec, this.#surroundings));
   }
 
   get cancelled(): AbortSignal {
@@ -62,42 +59,46 @@ export class Runtime {
     this.#controller.abort(reason);
   }
 
-  open({ digest, version, bundle }: Registered): Promise<Agent> {
-    const agent =
-      this.#agents.get(digest) ?? this.#open(bundle).catch((error: unknown) => Promise.reject(locate(error, version)));
-    this.#agents.set(digest, agent);
-    return agent;
+  open(registered: Registered, mode: Mode): Promise<Agent> {
+    const key = `${mode} ${registered.digest}`;
+    const opening =
+      this.#agents.get(key) ??
+      this.#open(registered, mode).catch((error: unknown) => {
+        this.#agents.delete(key);
+        throw locate(error, registered.version);
+      });
+    this.#agents.set(key, opening);
+    return opening;
   }
 
   async close(): Promise<void> {
     this.cancel(new Error("the runtime was closed"));
     await Promise.allSettled(this.#agents.values());
-    await Promise.all([this.#providers.close(), ...this.#held.map((resource) => resource.close())]);
+    await Promise.all(this.#held.splice(0).map((resource) => resource.close()));
   }
 
-  async #open(bundle: Bundle): Promise<Agent> {
-    const secrets = new Secrets(this.#site.env);
-    const module = bundle.model.provider === "fixture" ? bundle.model.module : undefined;
-    const host = module ? await this.#openHost(bundle, module, secrets) : undefined;
-    const model = await this.#providers.open(bundle.model, {
-      params: bundle.params,
-      secrets,
-      answers: (digest) => readJsonObject(this.#site.store, digest, z.array(RecordedAnswer)),
-      responder: (module) => async (input, context, stopwatch) => host?.call({ module }, [input, context], stopwatch),
-    });
-    const schema = bundle.output === undefined ? undefined : JsonSchema.parse(JSON.parse(bundle.output));
-    const output = schema && { schema, validate: await compileSchema(schema) };
-    const pricer = await pricerFor(bundle.model);
-    return modelAgent({ bundle, model, output, pricer, secrets, cancelled: this.cancelled });
+  async #open(registered: Registered, mode: Mode): Promise<Agent> {
+    const { bundle } = registered;
+    const outfit = new Outfit({ ...bundle, exports: exportsOf(bundle) }, mode, this.#surroundings);
+    const drive = bundle.model
+      ? await openLoop(bundle, bundle.model, outfit, mode === "evaluate" ? this.#services : [])
+      : await (await import("./outside.ts")).openOutside(registered, bundle.run ?? {}, outfit);
+    const agent = agentOf(registered, mode, this.cancelled, drive);
+    const { env } = this.#site;
+    if (!env.OTEL_EXPORTER_OTLP_ENDPOINT && !env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT) return agent;
+    this.#exporter ??= import("./otlp.ts").then(({ openExporter }) =>
+      this.#surroundings.hold(openExporter(this.#site)),
+    );
+    return (await this.#exporter).around(agent, registered);
   }
+}
 
-  async #openHost(bundle: Bundle, module: string, secrets: Secrets): Promise<ModuleHost> {
-    const { store, stateFolder } = this.#site;
-    const [{ unpack }, { openModuleHost }] = [await import("./code/unpack.ts"), await import("./code/program.ts")];
-    const cache = { folder: join(stateFolder, "code"), read: (digest: string) => readObject(store, digest) };
-    const { root, entry } = await unpack(cache, bundle.code, [module]);
-    const host = openModuleHost(entry, [{ module }], { cwd: root, env: {}, secrets });
-    this.#held.push(host);
-    return host;
-  }
+function exportsOf({ model, run, tools = [], guards = [] }: Bundle): ExportName[] {
+  const responders = [model, ...guards.map(({ classifier }) => classifier?.model)].map(responderOf);
+  const named = [
+    ...responders.map((module) => ({ module })),
+    ...[run, ...guards].map((part) => ({ module: part?.module, export: part?.export })),
+    ...tools.map(({ module, name, export: own }) => ({ module, export: own ?? name, orDefault: !own })),
+  ];
+  return named.flatMap(({ module, ...rest }) => (module ? [{ module, ...rest }] : []));
 }

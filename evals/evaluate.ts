@@ -1,11 +1,12 @@
-import { drifts, Runtime, type Site } from "../agent/runtime.ts";
-import { pricerFor } from "../models/prices.ts";
-import type { Registered } from "../registry/bundle.ts";
+import { Runtime, type Site } from "../agent/runtime.ts";
+import { drifts } from "../agent/subject.ts";
+import { type Registered, sourceOf } from "../registry/bundle.ts";
 import { bytesObject, jsonObject, type StoredObject } from "../registry/digest.ts";
-import { badInput, GateError } from "../registry/errors.ts";
+import { GateError } from "../registry/errors.ts";
 import type { Evaluated } from "../registry/events.ts";
 import { count } from "../registry/wording.ts";
 import { bindPolicy, maxAgeMs, type Policy } from "./policy.ts";
+import { requirePrices, requireSpelling } from "./preflight.ts";
 import type { VerdictRecord } from "./record.ts";
 import { type Arm, openArm } from "./runner/arm.ts";
 import { Collector, type Progress } from "./runner/collector.ts";
@@ -13,6 +14,7 @@ import { describeBroken, describeCases } from "./runner/describe.ts";
 import { gather } from "./runner/gather.ts";
 import { marginWarning, planRun } from "./runner/plan.ts";
 import type { Suite } from "./suite/suite.ts";
+import type { Evidence } from "./verdict/evidence.ts";
 import { neverFindings } from "./verdict/limits.ts";
 import type { ArmSummary } from "./verdict/verdict.ts";
 
@@ -50,7 +52,9 @@ const DEFAULT_CONCURRENCY = 8;
 export async function evaluateBundles(evaluation: Evaluation, options: RunOptions): Promise<Outcome> {
   const { suite, site, now } = evaluation;
   const policy = bindPolicy(evaluation.policy, suite.vocabulary);
-  await requirePrices(evaluation);
+  const bundles = [evaluation.baseline, evaluation.candidate].filter((bundle) => bundle !== undefined);
+  await requirePrices(bundles, policy);
+  requireSpelling(bundles, suite);
   const sinceMs = now().getTime() - maxAgeMs(policy);
   const candidate = await openArm("candidate", evaluation.candidate, suite, site, sinceMs);
   const isUnchanged = evaluation.baseline?.digest === evaluation.candidate.digest;
@@ -63,7 +67,8 @@ export async function evaluateBundles(evaluation: Evaluation, options: RunOption
   const warning = marginWarning(plan, suite.cases.length, policy);
   if (warning) options.onWarning?.(warning);
 
-  const runtime = new Runtime(site);
+  await site.store.putObjects(suite.objects);
+  const runtime = new Runtime(site, suite.services);
   const { signal, concurrency = DEFAULT_CONCURRENCY, onProgress } = options;
   const interrupt = (): void =>
     runtime.cancel(
@@ -89,41 +94,31 @@ export async function evaluateBundles(evaluation: Evaluation, options: RunOption
     repeats,
     expiresAt: drifting.length > 0 ? new Date(Math.min(...drifting) + maxAgeMs(policy)).toISOString() : null,
     broken: await describeBroken(evidence, policy, { baseline, candidate }, suite, site.store),
-    notes: [warning, ...notesOn(evaluation)].filter((note) => note !== undefined),
+    notes: [warning, ...notesOn(evaluation, evidence)].filter((note) => note !== undefined),
     details: details.digest,
   };
   const effects = neverFindings(evidence, policy).map(({ effect }) => effect);
   const never = effects.includes("block") ? "occurred" : effects.length > 0 ? "unknown" : "clear";
-  return { record, never, objects: [...suite.objects, policyObject, details], calls: collector.calls };
-}
-
-/** A limit that cannot be measured is an error before the run, not a silent pass after it. */
-async function requirePrices({ candidate, baseline, policy }: Evaluation): Promise<void> {
-  if (!policy.cost || !baseline) return;
-  for (const { version, bundle } of [baseline, candidate]) {
-    const isRecorded = bundle.model.provider === "fixture" && bundle.model.answers;
-    if (!isRecorded && (await pricerFor(bundle.model))) continue;
-    const advice = "Give its bundle model.price: { input, output }, in dollars for a million tokens.";
-    const problem = isRecorded ? "recorded answers have no cost." : `its model has no known price. ${advice}`;
-    throw badInput("unknown_price", `policy.cost cannot be measured on ${version}: ${problem}`);
-  }
+  return { record, never, objects: [policyObject, details], calls: collector.calls };
 }
 
 function named({ registered, shelf }: Arm, summary: ArmSummary): VerdictRecord["candidate"] {
   const { version, digest, bundle } = registered;
-  const { model } = bundle;
-  const name =
-    model.provider === "llama" ? (model.uri ?? model.sha256.slice(0, 12)) : "name" in model ? model.name : "";
-  return { version, digest, source: `${model.provider} ${name}`.trim(), subject: shelf.subject, ...summary };
+  return { version, digest, source: sourceOf(bundle), subject: shelf.subject, ...summary };
 }
 
-function notesOn({ candidate, baseline, suite, policy }: Evaluation): string[] {
+function notesOn({ candidate, baseline, suite, policy }: Evaluation, { cases }: Evidence): string[] {
   const notes: string[] = [];
   if (baseline?.digest === candidate.digest) notes.push("The candidate is the same bundle as the baseline.");
-  if ([candidate, baseline].some((arm) => arm?.bundle.model.provider === "fixture")) {
+  if ([candidate, baseline].some((arm) => arm?.bundle.model?.provider === "fixture")) {
     notes.push("Replies came from a fixture. That shows that the machinery works, not that a model is good.");
   }
   if (suite.duplicates > 0) notes.push(`${count(suite.duplicates, "row")} repeated an earlier one, and counted once.`);
   if (policy.cost && !baseline) notes.push("policy.cost was not applied: there is no baseline to compare with.");
+  const unmeasured = cases.flatMap((item) => item.candidate.flatMap((trial) => [...new Set(trial.unmeasured)]));
+  for (const check of new Set(unmeasured)) {
+    const trials = count(unmeasured.filter((name) => name === check).length, "trial");
+    notes.push(`The ${check} check was not measured on ${trials} of the candidate's, which made no claim.`);
+  }
   return notes;
 }

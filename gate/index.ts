@@ -1,6 +1,12 @@
 import type { ChangeResult } from "./operations/change.ts";
 import { type DiffResult, diff } from "./operations/diff.ts";
-import { type EvaluateOptions, type EvaluateResult, evaluate } from "./operations/evaluate.ts";
+import {
+  type EvaluateManyResult,
+  type EvaluateOptions,
+  type EvaluateResult,
+  evaluate,
+  evaluateMany,
+} from "./operations/evaluate.ts";
 import { adopt, type PromoteOptions, promote } from "./operations/promote.ts";
 import { type RegisterResult, register } from "./operations/register.ts";
 import { type RollbackOptions, rollback } from "./operations/rollback.ts";
@@ -17,6 +23,7 @@ export { type InitResult, init } from "./operations/init.ts";
 export type {
   ChangeResult,
   DiffResult,
+  EvaluateManyResult,
   EvaluateOptions,
   EvaluateResult,
   LogResult,
@@ -34,6 +41,7 @@ export interface Gate {
   register(file: string): Promise<RegisterResult>;
   adopt(ref: string): Promise<ChangeResult>;
   evaluate(ref: string, options?: EvaluateOptions): Promise<EvaluateResult>;
+  evaluateMany(refs: string[], options?: EvaluateOptions): Promise<EvaluateManyResult>;
   promote(ref: string, options?: PromoteOptions): Promise<ChangeResult>;
   rollback(options?: RollbackOptions): Promise<ChangeResult>;
   status(): Promise<StatusResult>;
@@ -50,6 +58,7 @@ export async function openGate(options: OpenOptions = {}): Promise<Gate> {
     register: (file) => register(workspace, file),
     adopt: (ref) => adopt(workspace, ref),
     evaluate: (ref, settings) => evaluate(workspace, ref, settings),
+    evaluateMany: (refs, settings) => evaluateMany(workspace, refs, settings),
     promote: (ref, settings) => promote(workspace, ref, settings),
     rollback: (settings) => rollback(workspace, settings),
     status: () => status(workspace),

@@ -2,7 +2,7 @@ import { dirname, relative, resolve, sep } from "node:path";
 import type { Registered } from "../registry/bundle.ts";
 import { badInput } from "../registry/errors.ts";
 import type { Source } from "../registry/files/source.ts";
-import type { PinWeights } from "../registry/read-bundle.ts";
+import type { PinWeights } from "../registry/read-model.ts";
 import { loadBundle, registerBundle, type Version, versionsOf } from "../registry/versions.ts";
 import { listSome, quote } from "../registry/wording.ts";
 import { readRelease, type Workspace } from "./workspace.ts";

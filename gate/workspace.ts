@@ -17,6 +17,8 @@ export interface OpenOptions {
   /** Who the ledger says acted. */
   actor?: string | undefined;
   now?: (() => Date) | undefined;
+  /** Told of trouble that changes no result, such as traces that could not be exported. */
+  warn?: ((message: string) => void) | undefined;
 }
 
 /** A project with its store open: what every operation works on. */
@@ -30,14 +32,26 @@ export interface Workspace extends Site {
 }
 
 export async function openWorkspace(options: OpenOptions): Promise<Workspace> {
-  const { env = process.env, now = () => new Date() } = options;
+  const { env = process.env, now = () => new Date(), warn = (message) => process.emitWarning(message) } = options;
   const cwd = resolve(options.cwd ?? ".");
   const project = await loadProject(cwd, options.config);
   const stateFolder = join(project.folder, ".gate");
   const store = await openStore(stateFolder, env.GATE_DATABASE_URL);
   const actor = options.actor || env.GATE_ACTOR || env.GITHUB_ACTOR || env.GITLAB_USER_LOGIN || accountName();
   const ledger = openLedger(store, project.agent, actor, now);
-  return { project, cwd, files: workingTree(cwd), stateFolder, store, ledger, env, actor, now };
+  return {
+    agent: project.agent,
+    warn,
+    project,
+    cwd,
+    files: workingTree(cwd),
+    stateFolder,
+    store,
+    ledger,
+    env,
+    actor,
+    now,
+  };
 }
 
 export async function readRelease({ ledger }: Workspace): Promise<Release> {

@@ -8,11 +8,13 @@ import { parse } from "../registry/parse.ts";
 import { resolveHeaders, resolveUrl } from "./endpoint.ts";
 import type { HttpClient } from "./http.ts";
 import { connectionFailure, type Peer, statusFailure, unreadableAnswer } from "./http-failure.ts";
-import { Fault, type Model, type ModelReply, ProviderError } from "./model.ts";
+import { Fault, type Message, type Model, type ModelReply, ProviderError } from "./model.ts";
 
 const DEFAULT_MAX_TOKENS = 4096;
 /** The SDK insists on a time limit of its own; the trial's stopwatch ends a call long before this. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
+
+const SDK_HEADERS = ["accept", "anthropic-version", "content-type", "user-agent"];
 
 const STOPS = {
   end_turn: "finished",
@@ -27,8 +29,17 @@ const STOPS = {
 
 const Effort = z.enum(["low", "medium", "high", "xhigh", "max"]).optional();
 
+const Block = z.looseObject({ type: z.string(), text: z.string().optional(), thinking: z.string().optional() });
+const ToolUse = z.object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: z.unknown() });
+const Thinking = z.array(
+  z.union([
+    z.object({ type: z.literal("thinking"), thinking: z.string(), signature: z.string() }),
+    z.object({ type: z.literal("redacted_thinking"), data: z.string() }),
+  ]),
+);
+
 const Reply = z.object({
-  content: z.array(z.object({ type: z.string(), text: z.string().optional(), thinking: z.string().optional() })),
+  content: z.array(Block),
   stop_reason: z.custom<keyof typeof STOPS>((reason) => Object.hasOwn(STOPS, String(reason))),
   usage: z.object({
     input_tokens: z.number().nonnegative(),
@@ -40,18 +51,19 @@ const Reply = z.object({
 
 export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, http: HttpClient): Model {
   const effort = parse(Effort, params.effort, "params.effort");
+  const apiKey = peer.secrets.read(spec.apiKeyEnv ?? "ANTHROPIC_API_KEY");
+  const headers = { authorization: `Bearer ${apiKey}`, ...resolveHeaders(spec.headers, peer.secrets) };
   const client = new Anthropic({
-    apiKey: peer.secrets.read(spec.apiKeyEnv ?? "ANTHROPIC_API_KEY"),
+    apiKey,
     baseURL: resolveUrl(peer.address, peer.secrets).href,
-    defaultHeaders: resolveHeaders(spec.headers, peer.secrets),
     maxRetries: 0,
     timeout: NO_TIMEOUT_MS,
     logLevel: "off",
     openTelemetry: false,
-    fetch: (url, init) => send(http, peer, String(url), init),
+    fetch: (url, init) => send(http, peer, String(url), init, headers),
   });
   return {
-    async complete({ system, messages, output }, stopwatch) {
+    async complete({ system, messages, output, tools }, stopwatch) {
       const format = output && ({ type: "json_schema", schema: supportedSchema(output) } as const);
       const body: Anthropic.MessageCreateParamsNonStreaming = {
         ...params.extra,
@@ -59,7 +71,10 @@ export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, 
         max_tokens: params.maxTokens ?? DEFAULT_MAX_TOKENS,
         stop_sequences: params.stop,
         system,
-        messages: [...messages],
+        messages: turnsOf(messages),
+        ...(tools.length > 0 && {
+          tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: { ...parameters, type: "object" } })),
+        }),
         ...((format || effort) && { output_config: { format, effort } }),
       };
       const answer = await stopwatch.time((signal) =>
@@ -76,13 +91,42 @@ export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, 
 }
 
 /** The SDK calls through gate's own client, so that proxies, size limits and failures work as for any provider. */
-async function send(http: HttpClient, peer: Peer, url: string, init: RequestInit | undefined): Promise<Response> {
-  const headers = Object.fromEntries(new Headers(init?.headers));
+async function send(
+  http: HttpClient,
+  peer: Peer,
+  url: string,
+  init: RequestInit | undefined,
+  own: Record<string, string>,
+): Promise<Response> {
+  // The SDK also adds headers from the environment, which no digest covers.
+  const standard = [...new Headers(init?.headers)].filter(([name]) => SDK_HEADERS.includes(name));
+  const headers = { ...Object.fromEntries(standard), ...own };
   const call = { url: new URL(url), method: "POST", headers, body: String(init?.body) };
   const { status, body, header } = await http.send(peer, call, init?.signal ?? undefined);
   if (status !== 200) throw statusFailure(peer, status, body, header);
   if (jsonIn(body) === undefined) throw unreadableAnswer(peer, body);
   return new Response(body, { headers: { "content-type": "application/json" } });
+}
+
+/** The results of one step's calls go back together, in one turn of the user's. */
+function turnsOf(messages: readonly Message[]): Anthropic.MessageParam[] {
+  const turns: Anthropic.MessageParam[] = [];
+  for (const message of messages) {
+    const { role, content } = message;
+    if (role === "tool") {
+      const result = { type: "tool_result", tool_use_id: message.id, content, is_error: message.isError } as const;
+      const last = turns.at(-1);
+      if (last?.role === "user" && Array.isArray(last.content)) last.content.push(result);
+      else turns.push({ role: "user", content: [result] });
+    } else if (role === "assistant" && message.calls) {
+      const text = content.trim() ? [{ type: "text", text: content } as const] : [];
+      const uses = message.calls.map(
+        ({ id, tool, args }) => ({ type: "tool_use", id, name: tool, input: args }) as const,
+      );
+      turns.push({ role, content: [...Thinking.parse(message.native ?? []), ...text, ...uses] });
+    } else turns.push({ role, content });
+  }
+  return turns;
 }
 
 function supportedSchema(schema: Fields): Fields {
@@ -98,8 +142,13 @@ function toReply({ content, stop_reason, usage }: z.infer<typeof Reply>): ModelR
   const cacheReadTokens = usage.cache_read_input_tokens || undefined;
   const cacheWriteTokens = usage.cache_creation_input_tokens || undefined;
   const inputTokens = usage.input_tokens + (cacheReadTokens ?? 0) + (cacheWriteTokens ?? 0);
+  const usable = stop === "malformed" ? [] : content;
+  const uses = usable.flatMap((block) => ToolUse.safeParse(block).data ?? []);
+  const thinking = Thinking.safeParse(usable.filter(({ type }) => type.endsWith("thinking"))).data;
   return {
-    text: stop === "malformed" ? "" : content.map(({ text }) => text).join(""),
+    text: usable.map(({ text }) => text).join(""),
+    calls: uses.map(({ id, name, input }) => ({ id, tool: name, args: input })),
+    native: uses.length > 0 && thinking?.length ? thinking : undefined,
     reasoning: content.map(({ thinking }) => thinking).join("") || undefined,
     stop,
     usage: { inputTokens, outputTokens: usage.output_tokens, cacheReadTokens, cacheWriteTokens },

@@ -1,29 +1,36 @@
 import * as z from "zod";
-import type { RecordedAnswer } from "../registry/bundle.ts";
+import { type RecordedAnswer, WrittenCall } from "../registry/bundle.ts";
 import { canonicalJson } from "../registry/digest.ts";
 import { badInput } from "../registry/errors.ts";
 import { type Fields, fieldOf, toText } from "../registry/fields.ts";
 import { clip, visible } from "../registry/wording.ts";
-import { Fault, type Model, Usage } from "./model.ts";
+import { Fault, type Model, type ToolCall, Usage } from "./model.ts";
 import type { Stopwatch } from "./stopwatch.ts";
 
 /** Calls the bundle's responder module. */
 export type Responder = (input: Fields, context: Fields, stopwatch: Stopwatch) => Promise<unknown>;
 
+const Extras = z.object({ reasoning: z.string().optional(), usage: Usage.optional() });
 const Scripted = z.union([
-  z.string().transform((output) => ({ output, reasoning: undefined, usage: undefined })),
-  z.object({ output: z.unknown().nonoptional(), reasoning: z.string().optional(), usage: Usage.optional() }),
+  Extras.extend({ calls: z.array(WrittenCall).min(1), output: z.unknown().optional() }),
+  Extras.extend({ calls: z.undefined().optional(), output: z.unknown().nonoptional() }),
 ]);
 
 export function scriptedModel(respond: Responder): Model {
   return {
-    async complete({ input, system, messages, seed }, stopwatch) {
-      const reply = Scripted.safeParse(await respond(input, { system, messages, seed }, stopwatch));
-      if (!reply.success) throw new Fault("malformed", "the responder returned neither text nor { output }");
-      const { output, reasoning, usage } = reply.data;
-      return { text: toText(output), reasoning, usage, stop: "finished" };
+    async complete({ script, system, messages, tools, seed }, stopwatch) {
+      const context = { system, messages, seed, tools: tools.map(({ name }) => name), ...script.seen() };
+      const returned = await respond(script.input, context, stopwatch);
+      const reply = Scripted.safeParse(typeof returned === "string" ? { output: returned } : returned);
+      if (!reply.success) throw new Fault("malformed", "the responder returned neither text, { output } nor { calls }");
+      const { output, calls, reasoning, usage } = reply.data;
+      return { text: toText(output), calls: numbered(calls, script.step), reasoning, usage, stop: "finished" };
     },
   };
+}
+
+function numbered(calls: RecordedAnswer["calls"], step: number): ToolCall[] | undefined {
+  return calls?.map((call, index) => ({ id: `call_${step}_${index}`, ...call }));
 }
 
 /** The first row whose `when` matches gives the reply. Rows are indexed by the fields that they match on. */
@@ -37,9 +44,11 @@ export function recordedModel(answers: readonly RecordedAnswer[]): Model {
     if (!index.rows.has(key)) index.rows.set(key, position);
   }
   return {
-    async complete({ input }) {
+    async complete({ script: { input, step } }) {
       const matches = [...indexes.values()].map(({ names, rows }) => rows.get(keyOf(input, names)) ?? answers.length);
       const answer = answers[Math.min(...matches)];
+      const call = answer?.calls?.[step];
+      if (call) return { text: "", calls: numbered([call], step), stop: "finished" };
       if (answer) return { text: toText(answer.reply), stop: "finished" };
       const shown = visible(clip(JSON.stringify(input), 200));
       throw badInput("no_recorded_answer", `the fixture has no recorded answer for ${shown}. Add a row for it.`);

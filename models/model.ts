@@ -1,10 +1,29 @@
 import * as z from "zod";
-import type { Fields } from "../registry/fields.ts";
+import { GateError } from "../registry/errors.ts";
+import { type Fields, isBlank, jsonIn } from "../registry/fields.ts";
 import type { Stopwatch } from "./stopwatch.ts";
 
-export interface Message {
-  role: "user" | "assistant";
-  content: string;
+/** `args` is whatever the model wrote, and so may not be an object. */
+export const ToolCall = z.object({ id: z.string(), tool: z.string(), args: z.unknown() });
+export type ToolCall = z.infer<typeof ToolCall>;
+
+export const Message = z.discriminatedUnion("role", [
+  z.object({ role: z.literal("user"), content: z.string() }),
+  z.object({
+    role: z.literal("assistant"),
+    content: z.string(),
+    calls: z.array(ToolCall).optional(),
+    /** The provider's own form of the turn, where it has to be sent back as it came. */
+    native: z.unknown().optional(),
+  }),
+  z.object({ role: z.literal("tool"), id: z.string(), content: z.string(), isError: z.boolean().optional() }),
+]);
+export type Message = z.infer<typeof Message>;
+
+export interface ToolOffer {
+  name: string;
+  description: string | undefined;
+  parameters: Fields;
 }
 
 export interface ModelRequest {
@@ -13,8 +32,9 @@ export interface ModelRequest {
   /** The JSON Schema that the reply should fit. Providers enforce it in part, so the caller validates. */
   output: Fields | undefined;
   seed: number | undefined;
-  /** The visible fields of the case, from which a fixture decides. */
-  input: Fields;
+  tools: readonly ToolOffer[];
+  /** What the messages say, as data for a fixture: the case's visible fields, and what the run has seen so far. */
+  script: { input: Fields; seen: () => Fields; step: number };
 }
 
 export const Usage = z.object({
@@ -29,6 +49,8 @@ export type Usage = z.infer<typeof Usage>;
 export interface ModelReply {
   text: string;
   reasoning?: string | undefined;
+  calls?: ToolCall[] | undefined;
+  native?: unknown;
   stop: "finished" | "truncated" | "refused" | "malformed";
   /** Undefined when the provider did not say. */
   usage?: Usage | undefined;
@@ -63,4 +85,15 @@ export class Fault extends Error {
   ) {
     super(message);
   }
+}
+
+/** Whether something around the bundle failed, rather than the bundle. */
+export function isOutage(error: unknown): error is ProviderError | GateError {
+  return error instanceof ProviderError || error instanceof GateError;
+}
+
+/** Arguments come as JSON text. Text that does not parse is kept, to be labelled as malformed. */
+export function readArguments(written: unknown): unknown {
+  if (isBlank(written)) return {};
+  return typeof written === "string" ? (jsonIn(written) ?? written) : written;
 }

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { OpenAiSpec, Params } from "../registry/bundle.ts";
-import { type Fields, jsonIn } from "../registry/fields.ts";
+import { type Fields, isFields, jsonIn } from "../registry/fields.ts";
 import { resolveHeaders, resolveUrl } from "./endpoint.ts";
 import type { HttpClient } from "./http.ts";
 import { statusFailure, unreadableAnswer } from "./http-failure.ts";
-import type { Model, ModelReply, ModelRequest } from "./model.ts";
+import { type Message, type Model, type ModelReply, type ModelRequest, readArguments, type ToolCall } from "./model.ts";
 import type { Secrets } from "./secrets.ts";
 
 const Choice = z.object({
@@ -17,11 +17,17 @@ const Choice = z.object({
     refusal: z.string().nullish(),
     reasoning_content: z.string().nullish(),
     reasoning: z.string().nullish(),
+    tool_calls: z
+      .array(z.object({ id: z.string().nullish(), function: z.object({ name: z.string(), arguments: z.unknown() }) }))
+      .nullish(),
   }),
 });
 
 const Completion = z.object({
-  choices: z.tuple([Choice], z.unknown()),
+  choices: z.tuple(
+    [Choice.refine(({ finish_reason, message }) => finish_reason || message.content || message.tool_calls)],
+    z.unknown(),
+  ),
   usage: z
     .object({
       prompt_tokens: z.number().nonnegative().nullish(),
@@ -72,12 +78,25 @@ function tokenLimit(spec: OpenAiSpec, url: URL, maxTokens: number | undefined): 
   return field ? { [field]: maxTokens } : { max_tokens: maxTokens, max_completion_tokens: maxTokens };
 }
 
-function conversation({ system, messages, output, seed }: ModelRequest): Fields {
+function conversation({ system, messages, output, seed, tools }: ModelRequest): Fields {
+  const turns = messages.map(chatMessage);
   return {
-    messages: system === undefined ? messages : [{ role: "system", content: system }, ...messages],
+    messages: system === undefined ? turns : [{ role: "system", content: system }, ...turns],
+    ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
     seed,
     ...(output && { response_format: { type: "json_schema", json_schema: { name: "output", schema: output } } }),
   };
+}
+
+function chatMessage(message: Message): Fields {
+  const { role, content } = message;
+  if (role === "tool") return { role, tool_call_id: message.id, content };
+  if (role === "user" || !message.calls) return { role, content };
+  return { role, content: content || null, tool_calls: message.calls.map(chatToolCall) };
+}
+
+export function chatToolCall({ id, tool, args }: ToolCall): Fields {
+  return { id, type: "function", function: { name: tool, arguments: JSON.stringify(isFields(args) ? args : {}) } };
 }
 
 function toReply({ choices: [{ message, finish_reason }], usage }: z.infer<typeof Completion>): ModelReply {
@@ -90,6 +109,9 @@ function toReply({ choices: [{ message, finish_reason }], usage }: z.infer<typeo
   return {
     text: message.refusal || (content ?? "").slice(thinking?.[0].length ?? 0),
     reasoning: message.reasoning_content || message.reasoning || thinking?.[1],
+    calls: message.tool_calls?.map(({ id, function: { name, arguments: written } }, index) => {
+      return { id: id || `call_${index}`, tool: name, args: readArguments(written) };
+    }),
     stop: finish_reason === "length" ? "truncated" : isRefusal ? "refused" : "finished",
     usage: inputTokens != null && outputTokens != null ? { inputTokens, outputTokens, cacheReadTokens } : undefined,
   };

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { AnthropicSpec, FixtureSpec, Limits, LlamaSpec, OpenAiSpec, Params } from "./bundle.ts";
+import { Retrieval, ToolSpec } from "./agent-parts.ts";
+import { AnthropicSpec, Bundle, FixtureSpec, GuardSpec, Limits, LlamaSpec, OpenAiSpec, Params } from "./bundle.ts";
 import { SchemaOrFile, TextOrFile } from "./files/named.ts";
 
 const FixtureFile = FixtureSpec.omit({ answers: true })
@@ -11,31 +12,35 @@ const LlamaFile = LlamaSpec.partial({ sha256: true })
   .refine((model) => !model.file !== !model.uri, "a llama model needs either file or uri");
 export type LlamaFile = z.infer<typeof LlamaFile>;
 
-/** An adapter refuses a setting that it cannot honour: a bundle runs as written. */
-const UNSUPPORTED: Record<string, readonly (keyof Params)[]> = {
-  anthropic: ["temperature", "topP", "seed"],
-  llama: ["effort", "extra"],
-};
+export const ModelFile = z.discriminatedUnion("provider", [FixtureFile, LlamaFile, AnthropicSpec, OpenAiSpec]);
+export type ModelFile = z.infer<typeof ModelFile>;
+
+export function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.preprocess((value) => [value].flat(), z.array(item).min(1));
+}
+
+const ToolFile = ToolSpec.extend({ parameters: SchemaOrFile.optional() });
+
+const GuardFile = GuardSpec.omit({ tools: true }).extend({
+  tool: oneOrMore(z.string()).optional(),
+  output: z.literal(true).optional(),
+  classifier: z.strictObject({ model: ModelFile, question: TextOrFile }).optional(),
+});
 
 /** A bundle as a user writes it. */
-export const BundleFile = z
-  .strictObject({
-    description: z.string().optional(),
-    model: z.discriminatedUnion("provider", [FixtureFile, LlamaFile, AnthropicSpec, OpenAiSpec]),
-    system: TextOrFile.optional(),
-    prompt: TextOrFile.optional(),
-    params: Params.default({}),
-    output: SchemaOrFile.optional(),
-    inputs: z.array(z.string().min(1)).default([]),
-    files: z.array(z.string().min(1)).default([]),
-    limits: Limits.default({}),
-    deterministic: z.boolean().optional(),
-  })
-  .superRefine(({ model, params }, context) => {
-    for (const name of UNSUPPORTED[model.provider] ?? []) {
-      if (params[name] === undefined) continue;
-      const message = `the ${model.provider} provider has no such setting. Remove it.`;
-      context.addIssue({ code: "custom", path: ["params", name], message });
-    }
-  });
+export const BundleFile = Bundle.omit({ code: true, folder: true }).extend({
+  description: z.string().optional(),
+  model: ModelFile.optional(),
+  system: TextOrFile.optional(),
+  prompt: TextOrFile.optional(),
+  params: Params.default({}),
+  output: SchemaOrFile.optional(),
+  inputs: z.array(z.string().min(1)).default([]),
+  files: z.array(z.string().min(1)).default([]),
+  retrieval: Retrieval.extend({ documents: oneOrMore(z.string().min(1)) }).optional(),
+  tools: z.array(ToolFile).optional(),
+  guards: z.array(GuardFile).optional(),
+  limits: Limits.default({}),
+  deterministic: z.boolean().optional(),
+});
 export type BundleFile = z.infer<typeof BundleFile>;

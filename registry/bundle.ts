@@ -1,4 +1,14 @@
 import * as z from "zod";
+import {
+  Command,
+  ContextRead,
+  PartName,
+  Retrieval,
+  RunSpec,
+  SecretsByMode,
+  ToolSpec,
+  Variables,
+} from "./agent-parts.ts";
 import { Code } from "./code.ts";
 import { Digest } from "./digest.ts";
 import { Headers, Url, VariableName } from "./secrets.ts";
@@ -49,8 +59,12 @@ export type FixtureSpec = z.infer<typeof FixtureSpec>;
 export const ModelSpec = z.discriminatedUnion("provider", [FixtureSpec, LlamaSpec, AnthropicSpec, OpenAiSpec]);
 export type ModelSpec = z.infer<typeof ModelSpec>;
 
+export const WrittenCall = z.strictObject({ tool: z.string(), args: z.unknown().default({}) });
+
 export const RecordedAnswer = z.strictObject({
   when: z.record(z.string(), z.unknown()),
+  /** Tool calls that come before the reply, one a step. */
+  calls: z.array(WrittenCall).optional(),
   reply: z.unknown().nonoptional(),
 });
 export type RecordedAnswer = z.infer<typeof RecordedAnswer>;
@@ -68,20 +82,56 @@ export const Params = z.strictObject({
 });
 export type Params = z.infer<typeof Params>;
 
-export const Limits = z.strictObject({ timeoutMs: z.int().positive().max(86_400_000).optional() });
+export const Limits = z.strictObject({
+  timeoutMs: z.int().positive().max(86_400_000).optional(),
+  steps: z.int().min(1).max(1000).optional(),
+  tokens: z.int().positive().optional(),
+  /** How often the same call may be made in one run. */
+  repeats: z.int().positive().optional(),
+});
+
+export const Classifier = z.strictObject({ model: ModelSpec, question: z.string().min(1) });
+
+export const GuardSpec = z.strictObject({
+  name: PartName,
+  /** The tools whose calls it sees. Without any, it sees the output. */
+  tools: z.array(PartName).min(1).optional(),
+  if: z.string().min(1).optional(),
+  module: z.string().min(1).optional(),
+  export: z.string().optional(),
+  classifier: Classifier.optional(),
+  action: z.enum(["block", "warn", "approve"]),
+  role: PartName.optional(),
+  expiresSeconds: z.number().positive().max(31_536_000).optional(),
+  /** What the model, or for an output the user, is told. */
+  message: z.string().optional(),
+});
+export type GuardSpec = z.infer<typeof GuardSpec>;
 
 /** A bundle as it is stored and digested: whole in itself, with no path into a working tree. */
 export const Bundle = z.strictObject({
-  model: ModelSpec,
+  model: ModelSpec.optional(),
+  run: RunSpec.optional(),
+  effects: z.enum(["none", "honours-mode"]).optional(),
   system: z.string().optional(),
   prompt: z.string().optional(),
   params: Params,
   /** A JSON Schema, kept as text because the order of its fields changes what a model writes. */
   output: z.string().optional(),
   inputs: z.array(z.string()),
+  context: z.array(ContextRead).optional(),
+  retrieval: Retrieval.optional(),
+  tools: z.array(ToolSpec).optional(),
+  guards: z.array(GuardSpec).optional(),
   limits: Limits,
   deterministic: z.boolean(),
+  env: Variables.optional(),
+  secrets: SecretsByMode.optional(),
+  /** Run once in the registered copy, to fetch its packages. */
+  install: Command.optional(),
   code: Code,
+  /** Where among the code its commands start. */
+  folder: z.string().optional(),
 });
 export type Bundle = z.infer<typeof Bundle>;
 
@@ -90,4 +140,11 @@ export interface Registered {
   version: string;
   digest: string;
   bundle: Bundle;
+}
+
+/** What produces a bundle's replies, in a few words. */
+export function sourceOf({ model, run }: Bundle): string {
+  if (!model) return `outside ${run?.url ? "URL" : run?.command ? "command" : "module"}`;
+  if (model.provider === "fixture") return "fixture";
+  return `${model.provider} ${model.provider === "llama" ? (model.uri ?? model.sha256.slice(0, 12)) : model.name}`;
 }

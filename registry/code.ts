@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from "node:fs";
 import { dirname, extname, relative, resolve, sep } from "node:path";
 import type { Loader, Plugin } from "esbuild";
 import * as z from "zod";
@@ -15,9 +16,13 @@ export interface CapturedCode {
   objects: StoredObject[];
   /** The path in `code` of a file or folder that was named relative to the naming file. */
   pathOf(named: string): string;
+  /** The paths in `code` that one of the patterns matched. */
+  matchesOf(pattern: string): string[];
 }
 
 const MAX_FILE_BYTES = 64 * MB;
+/** Text whose line endings depend on the checkout, and so must not count. */
+const TEXT_FILE = /\.(md|txt|py|sh|ya?ml|toml|lock|jsonl|html|sql)$/i;
 const LOADERS: Record<string, Loader> = {
   ".js": "js",
   ".mjs": "js",
@@ -47,8 +52,11 @@ export async function captureCode(
     contents.set(path, body);
     return body;
   };
+  const matches = new Map<string, string[]>();
   for (const pattern of patterns) {
-    const paths = await source.find(pattern, folder);
+    const literal = resolve(folder, pattern);
+    const paths = (await source.has(literal)) ? [literal] : await source.find(pattern, folder);
+    matches.set(pattern, paths);
     if (paths.length === 0)
       throw badInput("file_not_found", `${source.name(resolve(folder, pattern))} matches no file.`);
     for (const path of paths) await read(resolve(path));
@@ -65,11 +73,12 @@ export async function captureCode(
     code: Object.fromEntries(files.map(([path, object]) => [path, object.digest])),
     objects: files.map(([, object]) => object),
     pathOf,
+    matchesOf: (pattern) => matches.get(pattern)?.map(pathOf) ?? [],
   };
 }
 
 async function readContent(source: Source, path: string): Promise<Uint8Array> {
-  if (!(extname(path) in LOADERS)) return readBytes(source, path, MAX_FILE_BYTES);
+  if (!(extname(path) in LOADERS) && !TEXT_FILE.test(path)) return readBytes(source, path, MAX_FILE_BYTES);
   return Buffer.from(await readText(source, path, MAX_FILE_BYTES));
 }
 
@@ -84,7 +93,12 @@ async function followImports(
       build.onResolve({ filter: /./ }, async ({ path, importer, kind }) => {
         if (kind === "entry-point") return { path, namespace: "source" };
         if (/^(\/|file:|[A-Za-z]:[\\/])/.test(path)) throw new Error(`import "${path}" by a relative path.`);
-        if (!path.startsWith(".")) return { path, external: true };
+        if (!path.startsWith(".")) {
+          if (!isLinkedPackage(dirname(importer), path)) return { path, external: true };
+          throw new Error(
+            `"${path}" is a link to a working tree, which no digest covers. Import it by a relative path.`,
+          );
+        }
         for (const file of spellings(resolve(dirname(importer), path))) {
           if (await source.has(file)) return { path: file, namespace: "source" };
         }
@@ -102,6 +116,13 @@ async function followImports(
       first?.location && `${source.name(first.location.file.replace(/^source:/, ""))}:${first.location.line}: `;
     throw badInput("invalid_module", `${at ?? ""}${first?.text ?? messageOf(error)}`, error);
   });
+}
+
+/** A workspace's own package is code that changes, though it is imported like one that is installed. */
+function isLinkedPackage(folder: string, specifier: string): boolean {
+  const path = resolve(folder, "node_modules", /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0] ?? specifier);
+  if (existsSync(path)) return !realpathSync(path).split(sep).includes("node_modules");
+  return dirname(folder) !== folder && isLinkedPackage(dirname(folder), specifier);
 }
 
 const BuildFailure = z.object({

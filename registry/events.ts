@@ -13,6 +13,7 @@ export const Evaluated = z.object({
   /** The object that holds the whole verdict. */
   verdict: Digest,
   decision: Decision,
+  repeats: z.int().default(1),
   /** Whether a `never` label occurred, or could not be ruled out. */
   never: z.enum(["clear", "unknown", "occurred"]),
   expiresAt: z.iso.datetime().nullable(),

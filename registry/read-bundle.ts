@@ -1,18 +1,18 @@
-import { dirname, resolve } from "node:path";
-import { type Bundle, type ModelSpec, RecordedAnswer } from "./bundle.ts";
-import { BundleFile, type LlamaFile } from "./bundle-format.ts";
+import { dirname } from "node:path";
+import type { ToolSpec } from "./agent-parts.ts";
+import type { Bundle, GuardSpec } from "./bundle.ts";
+import { BundleFile } from "./bundle-format.ts";
+import { checkBundleFile, refuseAnswerLeak, visibleFields } from "./bundle-rules.ts";
 import { captureCode } from "./code.ts";
+import { filesNamedBy } from "./command-files.ts";
 import { jsonObject, type StoredObject } from "./digest.ts";
 import { badInput, locate } from "./errors.ts";
-import { looseName, toText } from "./fields.ts";
 import { inlineSchema, inlineText, type Origin } from "./files/named.ts";
-import { readRows } from "./files/rows.ts";
 import type { Source } from "./files/source.ts";
 import { readYaml } from "./files/yaml.ts";
 import { compileSchema } from "./json-schema.ts";
 import { parse } from "./parse.ts";
-import { compileTemplate } from "./template.ts";
-import { quote } from "./wording.ts";
+import { type Packing, type PinWeights, packModel, responderOf } from "./read-model.ts";
 
 /** A bundle, and every object that must be stored for it to run. */
 export interface Packed {
@@ -21,72 +21,79 @@ export interface Packed {
   objects: StoredObject[];
 }
 
-/** Keeps a copy of a local model's weights, and gives their SHA-256. */
-export type PinWeights = (model: LlamaFile, origin: Origin) => Promise<string>;
-
-const HIDDEN_FIELDS = ["expected", "checks", "mocks"];
-
 export async function readBundle(source: Source, path: string, pinWeights: PinWeights): Promise<Packed> {
   const file = parse(BundleFile, (await readYaml(source, path, "settings")).value, source.name(path));
   try {
+    await checkBundleFile(file);
     return await pack(file, { source, folder: dirname(path) }, pinWeights);
   } catch (error) {
     throw locate(error, source.name(path));
   }
 }
 
-/** The fields of a case that the bundle sees, sorted. */
-export function visibleFields({ system, prompt, inputs }: Pick<Bundle, "system" | "prompt" | "inputs">): string[] {
-  const named = [system, prompt].flatMap((text) => compileTemplate(text ?? "").fields);
-  return [...new Set([...named, ...inputs])].sort();
-}
-
 async function pack(file: BundleFile, origin: Origin, pinWeights: PinWeights): Promise<Packed> {
-  const system = file.system && (await inlineText(origin, file.system));
-  const prompt = file.prompt && (await inlineText(origin, file.prompt));
-  const inputs = [...new Set(file.inputs)].sort();
-  const visible = visibleFields({ system, prompt, inputs });
-  const hidden = visible.find((name) => HIDDEN_FIELDS.includes(looseName(name)));
-  if (hidden) throw badInput("answer_leak", `it reads ${quote(hidden)}, which is for checks alone. Remove it.`);
+  const { description: _forPeople, files, model, run, retrieval, tools = [], guards = [], ...plain } = file;
+  const modules = [
+    ...[run, ...tools, ...guards].map((part) => part?.module),
+    ...[model, ...guards.map(({ classifier }) => classifier?.model)].map(responderOf),
+  ].filter((module) => module !== undefined);
+  const commands = [run?.command, file.install, ...tools.map(({ mcp }) => mcp?.command)].filter(
+    (command) => command !== undefined,
+  );
+  const patterns = [...files, ...(retrieval?.documents ?? []), ...(await filesNamedBy(commands, origin))];
+  const captured = await captureCode(origin.source, origin.folder, modules, patterns);
+  const packing = { ...origin, captured, pinWeights };
+  const { code, objects, pathOf, matchesOf } = captured;
 
-  const output = file.output && (await inlineSchema(origin, file.output));
-  if (output) await compileSchema(output);
-
-  const written = file.model;
-  const modules = written.provider === "fixture" && written.module ? [written.module] : [];
-  const { code, objects, pathOf } = await captureCode(origin.source, origin.folder, modules, file.files);
-
-  let model: ModelSpec;
-  if (written.provider === "fixture") {
-    const answers = written.file ? await readAnswers(origin, written.file, visible) : undefined;
-    if (answers) objects.push(answers);
-    const module = written.module && pathOf(written.module);
-    model = { provider: "fixture", answers: answers?.digest, module, price: written.price };
-  } else if (written.provider === "llama") {
-    const { file: _path, ...settings } = written;
-    model = { ...settings, sha256: await pinWeights(written, origin) };
-  } else model = written;
-
-  const deterministic = file.deterministic ?? (written.provider === "fixture" && written.deterministic !== false);
-  const { params, limits } = file;
-  const bundle = { model, system, prompt, params, output: JSON.stringify(output), inputs, limits, deterministic, code };
+  const bundle: Bundle = {
+    ...plain,
+    run: run && { ...run, module: run.module && pathOf(run.module) },
+    system: file.system && (await inlineText(origin, file.system)),
+    prompt: file.prompt && (await inlineText(origin, file.prompt)),
+    output: await schemaText(origin, file.output),
+    inputs: [...new Set(file.inputs)].sort(),
+    retrieval: retrieval && { ...retrieval, documents: [...new Set(retrieval.documents.flatMap(matchesOf))].sort() },
+    tools: file.tools && (await Promise.all(tools.map((tool) => packTool(tool, packing)))),
+    guards: file.guards && (await Promise.all(guards.map((guard) => packGuard(guard, packing)))),
+    deterministic: file.deterministic ?? (model?.provider === "fixture" && model.deterministic !== false),
+    code,
+    folder: (commands.length > 0 && pathOf(".")) || undefined,
+  };
+  const visible = visibleFields(bundle);
+  refuseAnswerLeak(visible);
+  bundle.model = model && (await packModel(model, visible, packing));
   const manifest = jsonObject(bundle);
   return { digest: manifest.digest, bundle, objects: [...objects, manifest] };
 }
 
-async function readAnswers({ source, folder }: Origin, file: string, visible: string[]): Promise<StoredObject> {
-  const path = resolve(folder, file);
-  const seen = new Set([...visible, "messages"].map(looseName));
-  const answers: RecordedAnswer[] = [];
-  for await (const { fields, at } of await readRows(source, path)) {
-    const { when, reply } = parse(RecordedAnswer, fields, at);
-    const unseen = Object.keys(when).find((name) => !seen.has(looseName(name)));
-    if (unseen) {
-      const advice = "Name it in the prompt, or list it under inputs.";
-      throw badInput("invalid_input", `${at} matches on ${quote(unseen)}, which the bundle does not see. ${advice}`);
+async function schemaText(origin: Origin, written: BundleFile["output"]): Promise<string | undefined> {
+  if (!written) return undefined;
+  const schema = await inlineSchema(origin, written);
+  await compileSchema(schema);
+  return JSON.stringify(schema);
+}
+
+async function packTool(tool: NonNullable<BundleFile["tools"]>[number], packing: Packing): Promise<ToolSpec> {
+  try {
+    const parameters = await schemaText(packing, tool.parameters);
+    if (parameters && JSON.parse(parameters).type !== "object") {
+      throw badInput("invalid_schema", 'its parameters must be a JSON Schema with "type: object".');
     }
-    answers.push({ when, reply: toText(reply) });
+    return { ...tool, parameters, module: tool.module && packing.captured.pathOf(tool.module) };
+  } catch (error) {
+    throw locate(error, `the tool ${tool.name}`);
   }
-  if (answers.length === 0) throw badInput("invalid_input", `${source.name(path)} has no recorded answers.`);
-  return jsonObject(answers);
+}
+
+async function packGuard(written: NonNullable<BundleFile["guards"]>[number], packing: Packing): Promise<GuardSpec> {
+  const { tool, output: _implied, classifier, ...guard } = written;
+  return {
+    ...guard,
+    tools: tool,
+    module: guard.module && packing.captured.pathOf(guard.module),
+    classifier: classifier && {
+      model: await packModel(classifier.model, ["text"], packing),
+      question: await inlineText(packing, classifier.question),
+    },
+  };
 }

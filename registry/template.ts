@@ -92,3 +92,16 @@ function explained<T>(row: Fields, work: () => T): T {
     throw badInput("invalid_template", `the template is not valid: ${messageOf(error)}`, error);
   }
 }
+
+/** A template, or a list or object whose strings are templates. What a field holds is never read as a template again. */
+export function compileDeep(value: unknown): Pick<Template, "fields" | "evaluate"> {
+  if (typeof value === "string") return compileTemplate(value);
+  if (!(value instanceof Object)) return { fields: [], evaluate: () => value };
+  const parts = Object.entries(value).map(([key, inner]) => [key, compileDeep(inner)] as const);
+  return {
+    fields: parts.flatMap(([, part]) => part.fields),
+    evaluate: Array.isArray(value)
+      ? (row) => parts.map(([, part]) => part.evaluate(row))
+      : (row) => Object.fromEntries(parts.map(([key, part]) => [key, part.evaluate(row)])),
+  };
+}

@@ -26,10 +26,14 @@ export function listSome(names: readonly string[], most = 5): string {
   return names.length > most ? `${shown.join(", ")} and ${names.length - most} more` : shown.join(", ");
 }
 
-export function nearMatch(name: string, choices: readonly string[]): string | undefined {
+export function nearMatch(
+  name: string,
+  choices: readonly string[],
+  mostEdits = Math.max(2, name.length / 3),
+): string | undefined {
   if (choices.length === 0) return undefined;
   const near = choices.find((choice) => choice.toLowerCase() === name.toLowerCase()) ?? closest(name, choices);
-  return distance(name.toLowerCase(), near.toLowerCase()) <= Math.max(2, name.length / 3) ? near : undefined;
+  return distance(name.toLowerCase(), near.toLowerCase()) <= mostEdits ? near : undefined;
 }
 
 /** A sentence that offers the near match for a misspelt name, or else the choices. */

@@ -36,8 +36,8 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
   }
 
   const onTodaysRules = fresh.filter(({ suite, policy }) => suite === promotion.suite && policy === promotion.policy);
-  const never = (onTodaysRules.at(-1) ?? own.at(-1))?.never;
-  if (never === "occurred") {
+  const standing = onTodaysRules.filter((verdict) => !hasExpired(verdict, promotion.now));
+  if ((standing.length > 0 ? standing : own.slice(-1)).some(({ never }) => never === "occurred")) {
     return refuse("never", `${version} got a label that must never occur. Nothing lifts that.`, `gate show ${version}`);
   }
   const verdict = onTodaysRules.findLast(({ baseline }) => baseline === (release.active?.digest ?? null));
@@ -58,6 +58,13 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
     return refuse("no_evidence", `${version} ${whyNoEvidence(release, promotion, fresh.at(-1))}.`, evaluate);
   if (hasExpired(verdict, promotion.now)) {
     return refuse("evidence_expired", `The verdict on ${version} expired at ${verdict.expiresAt}.`, evaluate);
+  }
+  if (standing.some(({ repeats }) => repeats > verdict.repeats)) {
+    return refuse(
+      "no_evidence",
+      `${version} has more trials now than its verdict against the active bundle saw.`,
+      evaluate,
+    );
   }
   if (verdict.decision === "block") return refuse("blocked", `${version} is blocked.`, `gate show ${version}`);
   if (verdict.decision === "inconclusive") {

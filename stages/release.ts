@@ -26,12 +26,15 @@ export interface Release {
   tenures: ReadonlyMap<string, Tenure>;
   /** The generation at which each bundle was rolled back, unless it has returned since. */
   rolledBack: ReadonlyMap<string, number>;
+  /** The generation of each bundle's last rollback, whether or not it has returned. */
+  takenDown: ReadonlyMap<string, number>;
   verdicts: readonly (Evaluated & { generation: number })[];
 }
 
 export function foldLedger(entries: readonly Entry[]): Release {
   const tenures = new Map<string, Tenure>();
   const rolledBack = new Map<string, number>();
+  const takenDown = new Map<string, number>();
   const verdicts: (Evaluated & { generation: number })[] = [];
   let active: Tenure | undefined;
   let previous: string | undefined;
@@ -50,11 +53,23 @@ export function foldLedger(entries: readonly Entry[]): Release {
       activate(event.bundle, at, event.override ? { actor, reason: event.reason ?? "" } : undefined);
     } else if (event.type === "rolledBack") {
       previous = undefined;
-      rolledBack.set(event.bundle, generation);
+      // A promotion that slipped in during the rollback was judged against the bundle that is going, and goes with it.
+      for (const digest of [event.bundle, active?.digest ?? event.bundle]) {
+        for (const marks of digest === event.to ? [] : [rolledBack, takenDown]) marks.set(digest, generation);
+      }
       activate(event.to, at, tenures.get(event.to)?.override);
     }
   }
-  return { generation: entries.length, versions: versionsOf(entries), active, previous, tenures, rolledBack, verdicts };
+  return {
+    generation: entries.length,
+    versions: versionsOf(entries),
+    active,
+    previous,
+    tenures,
+    rolledBack,
+    takenDown,
+    verdicts,
+  };
 }
 
 export function versionOf({ versions }: Pick<Release, "versions">, digest: string): Version {

@@ -13,6 +13,11 @@ export interface Launch {
   secrets: Secrets;
 }
 
+interface Listener {
+  onMessage(message: Fields): void;
+  onEnd(fault: Fault): void;
+}
+
 const MAX_OUTPUT_BYTES = 16 * MB;
 const STDERR_KEPT = 8192;
 const LAST_WORDS_MS = 100;
@@ -23,20 +28,21 @@ const INHERITED =
 export class Child {
   readonly #process: ChildProcessWithoutNullStreams;
   readonly #secrets: Secrets;
-  #listener: { onMessage(message: Fields): void; onEnd(fault: Fault): void } | undefined;
+  #listener: Listener | undefined;
   #ended: Fault | undefined;
   #partialLine = "";
   #stderr = "";
   #outputBytes = 0;
-  /** Resolves once the process is gone. */
-  readonly exited: Promise<void>;
+  readonly #exited: Promise<void>;
+  readonly #stopAtExit = (): void => void this.stop();
 
   constructor({ command: [program, ...args], cwd, env, secrets }: Launch) {
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
     const options = { cwd, env: { ...Object.fromEntries(inherited), ...env }, windowsHide: true };
     this.#secrets = secrets;
     this.#process = spawn(program, args, { ...options, detached: process.platform !== "win32" });
-    this.exited = new Promise((resolve) => this.#process.once("exit", () => resolve()).once("error", () => resolve()));
+    process.setMaxListeners(0).on("exit", this.#stopAtExit);
+    this.#exited = new Promise((resolve) => this.#process.once("exit", () => resolve()).once("error", () => resolve()));
     this.#process.on("error", (error) => this.stop(error.message));
     this.#process.stdin.on("error", () => this.#process.stdin.destroy());
     this.#process.stdout.setEncoding("utf8").on("data", (text: string) => this.#read(text));
@@ -46,7 +52,7 @@ export class Child {
     });
     this.#process.on("exit", (code, signal) => {
       // Its last output may still be in the pipes, unless a grandchild is holding them open.
-      const stop = (): void => this.stop(`the process exited with ${signal ?? `code ${code}`}`);
+      const stop = (): Promise<void> => this.stop(`the process exited with ${signal ?? `code ${code}`}`);
       this.#process.once("close", stop);
       setTimeout(stop, LAST_WORDS_MS).unref();
     });
@@ -56,27 +62,44 @@ export class Child {
     return !this.#ended && this.#process.exitCode === null && this.#process.signalCode === null;
   }
 
+  /** Why it ended, once it has. */
+  get ending(): Fault | undefined {
+    return this.#ended;
+  }
+
   send(message: Fields): void {
     this.#process.stdin.write(`${JSON.stringify(message)}\n`);
   }
 
-  /** The next message that `wanted` accepts. Other output is ignored, up to a limit. Rejects if the process ends. */
-  next(wanted: (message: Fields) => boolean): Promise<Fields> {
-    if (this.#ended) return Promise.reject(this.#ended);
-    [this.#outputBytes, this.#stderr] = [0, ""];
-    return new Promise((resolve, onEnd) => {
-      this.#listener = { onMessage: (message) => wanted(message) && resolve(message), onEnd };
-    });
+  /** Output that is no JSON object is ignored, up to the limit for a call. */
+  listen(listener: Listener): void {
+    this.#listener = listener;
   }
 
-  stop(why = "the process was stopped"): void {
-    if (this.#ended) return;
+  beginCall(): void {
+    [this.#outputBytes, this.#stderr] = [0, ""];
+  }
+
+  /** Begins a call, and gives the next message that `wanted` accepts. Rejects if the process ends. */
+  next(wanted: (message: Fields) => boolean): Promise<Fields> {
+    if (this.#ended) return Promise.reject(this.#ended);
+    this.beginCall();
+    return new Promise((resolve, onEnd) =>
+      this.listen({ onMessage: (message) => wanted(message) && resolve(message), onEnd }),
+    );
+  }
+
+  /** Resolves once the process is gone. */
+  stop(why = "the process was stopped"): Promise<void> {
+    if (this.#ended) return this.#exited;
     const lastWords = this.#secrets.scrubError(this.#stderr).replace(/\s+/g, " ").trim().slice(-300);
     this.#ended = new Fault("crash", lastWords ? `${why}: ${lastWords}` : why);
     const { pid, stdin, stdout, stderr } = this.#process;
     if (pid !== undefined) killTree(pid);
     for (const stream of [stdin, stdout, stderr]) stream.destroy();
+    process.off("exit", this.#stopAtExit);
     this.#listener?.onEnd(this.#ended);
+    return this.#exited;
   }
 
   #read(text: string): void {

@@ -2,16 +2,16 @@ import { availableParallelism } from "node:os";
 import { ProviderError } from "../../models/model.ts";
 import type { Stopwatch } from "../../models/stopwatch.ts";
 import { messageOf } from "../../registry/errors.ts";
+import type { Child } from "./child.ts";
 
 /** A started process that serves one call at a time. */
 export interface Worker {
   /** Resolves when it can take calls. */
   ready: Promise<unknown>;
-  isAlive(): boolean;
-  stop(why?: string): Promise<void>;
+  child: Child;
 }
 
-const START_TIMEOUT_MS = 60_000;
+export const START_TIMEOUT_MS = 60_000;
 /** A call waits this long for a busy worker before another is started: quick code needs only one. */
 const PATIENCE_MS = 25;
 
@@ -54,7 +54,7 @@ export class Pool<W extends Worker> {
   #acquire(): W | Promise<W> {
     if (this.#closed) throw new Error(`${this.#name} was closed`);
     for (let worker = this.#idle.pop(); worker; worker = this.#idle.pop()) {
-      if (worker.isAlive()) return worker;
+      if (worker.child.isAlive) return worker;
       void this.#retire(worker);
     }
     return new Promise((resolve, reject) => {
@@ -71,7 +71,7 @@ export class Pool<W extends Worker> {
 
   #retire(worker: W): Promise<void> {
     this.#all.delete(worker);
-    return worker.stop();
+    return worker.child.stop();
   }
 
   #grow(): void {
@@ -86,7 +86,7 @@ export class Pool<W extends Worker> {
     this.#all.add(worker);
     this.#starting += 1;
     const timer = setTimeout(
-      () => worker.stop(`it was not ready within ${START_TIMEOUT_MS / 1000} s`),
+      () => worker.child.stop(`it was not ready within ${START_TIMEOUT_MS / 1000} s`),
       START_TIMEOUT_MS,
     );
     try {

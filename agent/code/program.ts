@@ -7,6 +7,9 @@ import { Child, type Launch } from "./child.ts";
 import type { ExportName } from "./exports.ts";
 import { Pool } from "./pool.ts";
 
+/** The program is well, and answered that the call failed. */
+export class Thrown extends Fault {}
+
 /** A long-lived program that says `{"ready": true}`, then answers each line with one that has the same `id`. */
 export interface Program {
   /** Rejects with a `crash` fault if the program ends, or answers with an `error`. */
@@ -17,11 +20,7 @@ export interface Program {
 export function openProgram(name: string, launch: Launch): Program {
   const pool = new Pool(name, () => {
     const child = new Child(launch);
-    const stop = (why?: string): Promise<void> => {
-      child.stop(why);
-      return child.exited;
-    };
-    return { child, ready: child.next(({ ready }) => ready === true), isAlive: () => child.isAlive, stop };
+    return { child, ready: child.next(({ ready }) => ready === true) };
   });
   let lastId = 0;
   return {
@@ -32,7 +31,7 @@ export function openProgram(name: string, launch: Launch): Program {
         return child.next((reply) => reply.id === id);
       });
       if (answer.error == null) return answer;
-      throw new Fault("crash", clip(launch.secrets.scrubError(toText(answer.error)), 500));
+      throw new Thrown("crash", clip(launch.secrets.scrubError(toText(answer.error)), 500));
     },
     close: () => pool.close(),
   };

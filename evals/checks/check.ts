@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { CodeCache } from "../../agent/code/unpack.ts";
+import type { Input } from "../../agent/input.ts";
 import type { Trace } from "../../agent/trace.ts";
 import type { StoredObject } from "../../registry/digest.ts";
 import type { Origin } from "../../registry/files/named.ts";
@@ -8,7 +9,10 @@ import { Pick } from "./pick.ts";
 
 /** "Unscored" is not "wrong": it is counted and shown, and becomes neither a pass nor a zero. */
 export type Score =
-  { kind: "pass"; value: number } | { kind: "fail"; value: number; why: string } | { kind: "unscored"; why: string };
+  | { kind: "pass"; value: number }
+  | { kind: "fail"; value: number; why: string }
+  | { kind: "unscored"; why: string }
+  | { kind: "unmeasured"; what: string };
 
 /** What a check finds, before any `not-` is applied. */
 export type Observation =
@@ -16,14 +20,23 @@ export type Observation =
   | { holds: boolean; score?: number | undefined; detail?: string | undefined }
   /** There was nothing to test, which fails the check and its `not-` form alike. */
   | { unusable: string }
-  | { unscored: string };
+  | { unscored: string }
+  /** The run made no claim of the kind that this check examines. That is neither a pass nor a failure. */
+  | { unmeasured: string };
+
+/** A trace, with what its agent was given. */
+export interface Observed extends Trace {
+  input(): Input;
+}
 
 /** One check, set up for one case. */
 export interface Test {
+  /** Whether it needs the run's steps, which an outside agent may not report. A check of the run does by default. */
+  needsSteps?: boolean;
   /** Completes "expected … to …". */
   expectation(): string;
   /** `subject` is the output, or the part of it that was picked. */
-  observe(subject: unknown, trace: Trace): Observation | Promise<Observation>;
+  observe(subject: unknown, trace: Observed): Observation | Promise<Observation>;
 }
 
 export interface Prepared {
@@ -38,6 +51,8 @@ export interface Workshop extends Origin {
   codeCache: CodeCache;
   /** Adds a file to those that are stored with the suite. */
   keep(object: StoredObject): void;
+  /** Notes the names of tools or guards among `names`, to be checked for spelling against the bundles. */
+  mention(kind: "tool" | "guard", names: unknown): void;
 }
 
 export const CommonKeys = z.strictObject({
@@ -48,6 +63,10 @@ export const CommonKeys = z.strictObject({
   pick: Pick.optional(),
 });
 export type CommonKeys = z.infer<typeof CommonKeys>;
+
+/** The keys of a check that reads the run, and not its output. */
+export const TraceKeys = CommonKeys.omit({ pick: true });
+export type TraceKeys = z.infer<typeof TraceKeys>;
 
 export interface CheckType<Spec extends CommonKeys = CommonKeys> {
   schema: z.ZodType<Spec>;

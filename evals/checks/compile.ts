@@ -1,11 +1,13 @@
 import * as z from "zod";
-import type { Trace } from "../../agent/trace.ts";
 import { badInput, locate } from "../../registry/errors.ts";
 import { toText } from "../../registry/fields.ts";
 import type { Row } from "../../registry/files/rows.ts";
 import { parse } from "../../registry/parse.ts";
 import { quote, suggest } from "../../registry/wording.ts";
-import type { CheckType, CommonKeys, Observation, Score, Test, Workshop } from "./check.ts";
+import { callChecks } from "./calls.ts";
+import type { CheckType, CommonKeys, Observation, Observed, Score, Test, Workshop } from "./check.ts";
+import { conductChecks } from "./conduct.ts";
+import { evidenceChecks } from "./evidence.ts";
 import { jsonCheck } from "./json.ts";
 import { moduleCheck } from "./module.ts";
 import { numberCheck } from "./number.ts";
@@ -13,16 +15,24 @@ import { compilePick, type Picker } from "./pick.ts";
 import { textChecks } from "./text.ts";
 import { compileWhen } from "./when.ts";
 
-const TYPES = new Map<string, CheckType>(
-  Object.entries({ ...textChecks, "is-json": jsonCheck, number: numberCheck, module: moduleCheck }),
-);
+const OF_THE_RUN = new Map<string, CheckType>(Object.entries({ ...callChecks, ...conductChecks }));
+const TYPES = new Map<string, CheckType>([
+  ...Object.entries({
+    ...textChecks,
+    ...evidenceChecks,
+    "is-json": jsonCheck,
+    number: numberCheck,
+    module: moduleCheck,
+  }),
+  ...OF_THE_RUN,
+]);
 
 /** A check as it applies to one case. */
 export interface Scorer {
   label: string | undefined;
   metric: string | undefined;
   /** Undefined when the run left nothing for this check to look at. */
-  score(trace: Trace): Score | Promise<Score> | undefined;
+  score(trace: Observed): Score | Promise<Score> | undefined;
 }
 
 export interface Check {
@@ -35,7 +45,8 @@ export interface Check {
 export async function compileCheck(written: unknown, where: string, workshop: Workshop): Promise<Check> {
   const { type } = parse(z.object({ type: z.string() }), written, where);
   const negated = type.startsWith("not-");
-  const checkType = TYPES.get(negated ? type.slice(4) : type);
+  const name = negated ? type.slice(4) : type;
+  const checkType = TYPES.get(name);
   if (!checkType) {
     const known = [...TYPES.keys()].map((name) => (/^not/i.test(type) ? `not-${name}` : name));
     throw badInput("invalid_check", `${where}: unknown check type ${quote(type)}. ${suggest(type, known)}`);
@@ -48,7 +59,9 @@ export async function compileCheck(written: unknown, where: string, workshop: Wo
     const { content, testFor } = await checkType.prepare(spec, workshop);
     const scorerFor = (row: Row): Scorer | undefined => {
       try {
-        return applies(row.fields) ? { label, metric, score: scoring(testFor(row), picker, negated) } : undefined;
+        return applies(row.fields)
+          ? { label, metric, score: scoring(testFor(row), picker, negated, OF_THE_RUN.has(name)) }
+          : undefined;
       } catch (error) {
         throw locate(error, `the ${type} check`);
       }
@@ -59,23 +72,29 @@ export async function compileCheck(written: unknown, where: string, workshop: Wo
   }
 }
 
-function scoring(test: Test, picker: Picker | undefined, negated: boolean): Scorer["score"] {
+function scoring(test: Test, picker: Picker | undefined, negated: boolean, isOfRun: boolean): Scorer["score"] {
+  const named = (subject: unknown): string => (isOfRun ? "the run" : quote(toText(subject)));
   const toScore = (observation: Observation, subject: unknown): Score => {
     const found = typeof observation === "boolean" ? { holds: observation } : observation;
     if ("unscored" in found) return { kind: "unscored", why: found.unscored };
-    if ("unusable" in found) return { kind: "fail", value: 0, why: `${quote(toText(subject))} ${found.unusable}` };
+    if ("unmeasured" in found) return { kind: "unmeasured", what: found.unmeasured };
+    if ("unusable" in found) return { kind: "fail", value: 0, why: `${named(subject)} ${found.unusable}` };
     const score = found.score ?? Number(found.holds);
     const value = negated ? 1 - score : score;
     if (found.holds !== negated) return { kind: "pass", value };
-    const expected = `expected ${quote(toText(subject))} ${negated ? "not " : ""}to ${test.expectation()}`;
+    const expected = `expected ${named(subject)} ${negated ? "not " : ""}to ${test.expectation()}`;
     return { kind: "fail", value, why: found.detail ? `${expected}: ${found.detail}` : expected };
   };
   return (trace) => {
-    if (trace.output === null) return undefined;
+    if (trace.output === null && !isOfRun) return undefined;
+    if (trace.opaque && (test.needsSteps ?? isOfRun))
+      return { kind: "unscored", why: "the agent does not report its steps" };
     const subject = picker ? picker.pick(trace.output) : trace.output;
     if (subject === undefined) return toScore({ unusable: `has no ${picker?.target}` }, trace.output);
     const observation = test.observe(subject, trace);
     if (observation instanceof Promise) return observation.then((settled) => toScore(settled, subject));
-    return toScore(observation, subject);
+    const score = toScore(observation, subject);
+    // A run that broke off has not failed to do what it never got to. What it did do still counts against it.
+    return trace.output === null && !negated ? undefined : score;
   };
 }

@@ -37,7 +37,7 @@ export const moduleCheck: CheckType<ModuleKeys> = {
         const value = read?.(fields);
         return {
           expectation: () => `pass ${spec.module}`,
-          observe: (subject, trace) =>
+          observe: (subject, { input: _input, ...trace }) =>
             check(subject, { case: looselyNamed(fields), value, trace: structuredClone(trace) }).then(
               (returned) => interpret(returned, spec),
               (error: unknown) => ({ unscored: `${spec.module} failed: ${clip(messageOf(error), 200)}` }),

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { badInput } from "../../registry/errors.ts";
-import { type Fields, isBlank, isFields, jsonIn, toText } from "../../registry/fields.ts";
-import { compileTemplate } from "../../registry/template.ts";
+import { type Fields, isBlank, jsonIn, toText } from "../../registry/fields.ts";
+import { compileDeep } from "../../registry/template.ts";
 import { quote } from "../../registry/wording.ts";
 import { CommonKeys } from "./check.ts";
 import { compilePick, Pick } from "./pick.ts";
@@ -11,21 +11,9 @@ export type ValueKeys = z.infer<typeof ValueKeys>;
 
 type Reader<T> = (fields: Fields) => T;
 
-/** Every string in a value is a template. What a field holds is data, and is not read as a template again. */
-export function compileDeep(value: unknown): Reader<unknown> {
-  if (typeof value === "string") return compileTemplate(value).evaluate;
-  if (Array.isArray(value)) {
-    const items = value.map(compileDeep);
-    return (fields) => items.map((item) => item(fields));
-  }
-  if (!isFields(value)) return () => value;
-  const entries = Object.entries(value).map(([key, inner]) => [key, compileDeep(inner)] as const);
-  return (fields) => Object.fromEntries(entries.map(([key, inner]) => [key, inner(fields)]));
-}
-
 /** A check's value for a case. An empty one is an error, since every output contains it. */
 export function compileValue({ value, pickValue }: { value: unknown; pickValue?: Pick | undefined }): Reader<unknown> {
-  const evaluate = compileDeep(value);
+  const { evaluate } = compileDeep(value);
   const picker = pickValue && compilePick(pickValue);
   // Spaces are a fair thing to look for when the check itself spells them out.
   const isSpeltOut = typeof value === "string" && value !== "" && isBlank(value);

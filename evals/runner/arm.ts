@@ -1,6 +1,8 @@
 import { type InputReader, inputHash, inputReader } from "../../agent/input.ts";
-import { drifts, type Site, subjectOf } from "../../agent/runtime.ts";
+import type { Site } from "../../agent/runtime.ts";
+import { drifts, subjectOf } from "../../agent/subject.ts";
 import type { Registered } from "../../registry/bundle.ts";
+import { canonicalJson, shortHash } from "../../registry/digest.ts";
 import { locate } from "../../registry/errors.ts";
 import type { Shelf } from "../../registry/store/store.ts";
 import type { Case, Suite } from "../suite/suite.ts";
@@ -44,12 +46,18 @@ export async function openArm(
   const reader = inputReader(registered.bundle);
   const hashes = suite.cases.map((item) => {
     try {
-      return inputHash(reader.read(suite.requestOf(item)));
+      const request = suite.requestOf(item);
+      const { mocks, approvals } = request;
+      const hash = inputHash(reader.read(request));
+      return mocks || approvals ? shortHash(canonicalJson([hash, mocks, approvals])) : hash;
     } catch (error) {
       throw locate(error, `${item.at}, for ${registered.version}`);
     }
   });
-  const shelf = { subject: subjectOf(registered, site.env), sinceMs: drifts(registered.bundle) ? sinceMs : 0 };
+  const shelf = {
+    subject: subjectOf(registered, suite.services, site.env),
+    sinceMs: drifts(registered.bundle) ? sinceMs : 0,
+  };
   const stored = new Set(await site.store.listTrials(shelf));
   return { role, registered, reader, shelf, keys: numberTwins(hashes, suite.cases), stored };
 }

@@ -1,10 +1,12 @@
+import { randomUUID } from "node:crypto";
 import type { Runtime } from "../../agent/runtime.ts";
-import { brokeDown, Trace } from "../../agent/trace.ts";
+import { brokeDown, stepsOf, Trace } from "../../agent/trace.ts";
 import { ProviderError } from "../../models/model.ts";
 import { shortHash } from "../../registry/digest.ts";
 import { locate } from "../../registry/errors.ts";
 import type { Store } from "../../registry/store/store.ts";
 import { scoreTrace } from "../checks/score.ts";
+import { scriptedDecider } from "../suite/script.ts";
 import type { Case, Suite } from "../suite/suite.ts";
 import { type CaseEvidence, missingTrial, type TrialScore } from "../verdict/evidence.ts";
 import { type Arm, slotOf, type Want } from "./arm.ts";
@@ -62,8 +64,9 @@ export class Collector {
       const found = await readTrials(this.#options.store, batch);
       for (const want of batch) {
         const trial = found.get(want);
-        if (!trial) gaps.push(want);
-        else if (want.arm.role === "baseline" && brokeDown(trial.trace)) standIns.push({ ...want, standIn: true });
+        const standIn = want.arm.role === "baseline" && !want.standIn && ({ ...want, standIn: true } as const);
+        if (standIn && (trial ? brokeDown(trial.trace) : want.arm.stored.has(slotOf(standIn)))) standIns.push(standIn);
+        else if (!trial) gaps.push(want);
         else await this.#score(want, trial.trace, trial.createdMs);
       }
       this.#options.runtime.cancelled.throwIfAborted();
@@ -75,7 +78,7 @@ export class Collector {
     const { runtime, concurrency, onProgress } = this.#options;
     if (wants.length === 0) return;
     // Both bundles open before either is called, so that a missing key costs nothing.
-    for (const { registered } of new Set(wants.map(({ arm }) => arm))) await runtime.open(registered);
+    for (const { registered } of new Set(wants.map(({ arm }) => arm))) await runtime.open(registered, "evaluate");
     this.#progress.total += wants.length;
     onProgress?.({ ...this.#progress });
     const queue = wants.values();
@@ -97,14 +100,20 @@ export class Collector {
   async #runOne(want: Want): Promise<void> {
     const { arm, item, series, repeat } = want;
     const content = this.#open(item);
-    const input = arm.reader.read((await content).request);
-    const agent = await this.#options.runtime.open(arm.registered);
+    const { request } = await content;
+    const input = arm.reader.read(request);
+    const agent = await this.#options.runtime.open(arm.registered, "evaluate");
     const seed = Number.parseInt(shortHash(`${item.id} ${series} ${repeat}`).slice(0, 7), 16);
     for (let attempt = 1; ; attempt++) {
       let trace: Trace;
       try {
-        trace = await agent.run(input, seed);
-        this.calls += Math.max(1, trace.steps.filter(({ kind }) => kind === "model").length);
+        trace = await agent.run(input, {
+          id: randomUUID(),
+          seed,
+          mocks: request.mocks,
+          decide: scriptedDecider(request),
+        });
+        this.calls += Math.max(1, stepsOf(trace, "model").length);
       } catch (error) {
         if (!(error instanceof ProviderError)) throw error;
         this.calls += 1;
@@ -112,7 +121,9 @@ export class Collector {
       }
       if (arm.role === "candidate" || !brokeDown(trace)) {
         const createdMs = this.#options.now().getTime();
-        await this.#writer.add(want, { slot: slotOf(want), createdMs, body: JSON.stringify(trace) });
+        // A retry is kept apart. In the usual slot it would count for this bundle as a candidate, minus its crashes.
+        const kept: Want = attempt > 1 ? { ...want, standIn: true } : want;
+        await this.#writer.add(kept, { slot: slotOf(kept), createdMs, body: JSON.stringify(trace) });
         return this.#score(want, trace, createdMs, content);
       }
       // A broken baseline must not make a candidate look good, so its crash is a gap and not a zero.
@@ -130,7 +141,8 @@ export class Collector {
 
   async #score(want: Want, trace: Trace, createdMs: number, content = this.#open(want.item)): Promise<void> {
     this.oldestMs.set(want.arm, Math.min(createdMs, this.oldestMs.get(want.arm) ?? createdMs));
-    this.#record(want, await scoreTrace(trace, (await content).scorers));
+    const { request, scorers } = await content;
+    this.#record(want, await scoreTrace({ ...trace, input: () => want.arm.reader.read(request) }, scorers));
   }
 
   #record({ arm, item, series, repeat }: Want, trial: TrialScore): void {

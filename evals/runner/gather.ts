@@ -3,7 +3,7 @@ import type { Policy } from "../policy.ts";
 import type { Case } from "../suite/suite.ts";
 import type { Evidence } from "../verdict/evidence.ts";
 import { judge } from "../verdict/judge.ts";
-import { gotWorse, looksNeeded } from "../verdict/suspects.ts";
+import { gotWorse, LONG_LOOK, looksNeeded } from "../verdict/suspects.ts";
 import type { Verdict } from "../verdict/verdict.ts";
 import { type Arm, slotOf, type Want } from "./arm.ts";
 import type { Collector } from "./collector.ts";
@@ -35,6 +35,12 @@ export async function gather(
     return judge(evidence, policy);
   };
 
+  if (policy.never?.length)
+    await recallLooks(
+      collector,
+      arms.filter(({ role }) => role === "candidate"),
+      cases,
+    );
   let repeats = plan.repeats;
   let verdict = await collectRepeats(0, repeats);
   if (plan.topUp && verdict.missing === 0 && verdict.reasons.some(({ code }) => code === "not_shown_safe")) {
@@ -57,4 +63,16 @@ export async function gather(
     verdict = judge(evidence, policy);
   }
   return { evidence, verdict, repeats };
+}
+
+/** A `never` label stays found, even when the case that it was found on is no longer a suspect. */
+async function recallLooks(collector: Collector, candidate: readonly Arm[], cases: readonly Case[]): Promise<void> {
+  const isStored = (want: Want): boolean => want.arm.stored.has(slotOf(want));
+  const looked = wantsFor(candidate, cases, "look", 0, 1)
+    .filter(isStored)
+    .map(({ item }) => item);
+  await collector.collect(wantsFor(candidate, looked, "look", 0, LONG_LOOK).filter(isStored));
+  for (const item of collector.cases) {
+    if (item.secondLook) [item.earlier, item.secondLook] = [item.secondLook.candidate.filter(Boolean), undefined];
+  }
 }

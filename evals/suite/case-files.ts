@@ -7,6 +7,7 @@ import type { Origin } from "../../registry/files/named.ts";
 import { type Row, readRows } from "../../registry/files/rows.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { Name, Names, optionalCell, structuredCell } from "../cells.ts";
+import { Approvals } from "./script.ts";
 
 /** The fields of a case that mean something to gate. The rest are variables. */
 export const Reserved = z.object({
@@ -15,6 +16,7 @@ export const Reserved = z.object({
   tags: Names,
   checks: structuredCell(z.array(z.unknown())),
   mocks: structuredCell(z.record(z.string(), z.unknown())),
+  approvals: structuredCell(Approvals),
   messages: structuredCell(Messages),
 });
 export type Reserved = z.infer<typeof Reserved>;

@@ -13,6 +13,8 @@ export interface CheckBook {
   used: ReadonlySet<Check>;
   /** The code of module checks. */
   objects: ReadonlyMap<string, StoredObject>;
+  workshop: Workshop;
+  mentions: Record<"tool" | "guard", Set<string>>;
   own(row: CaseRow, written: readonly unknown[]): Promise<Check[]>;
   /** Never empty: a case that nothing checks would always pass. */
   scorers(row: CaseRow, own: readonly Check[]): Scorer[];
@@ -24,8 +26,12 @@ export async function openCheckBook(
   stateFolder: string,
 ): Promise<CheckBook> {
   const objects = new Map<string, StoredObject>();
+  const mentions = { tool: new Set<string>(), guard: new Set<string>() };
   const workshop: Workshop = {
     ...origin,
+    mention(kind, names) {
+      for (const name of [names].flat()) if (typeof name === "string" && !name.includes("{")) mentions[kind].add(name);
+    },
     keep: (object) => objects.set(object.digest, object),
     codeCache: {
       folder: join(stateFolder, "code"),
@@ -43,6 +49,8 @@ export async function openCheckBook(
     common,
     used,
     objects,
+    workshop,
+    mentions,
     async own({ at, folder }, checks) {
       const compiled: Check[] = [];
       for (const [index, spec] of checks.entries()) {

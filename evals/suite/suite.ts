@@ -1,4 +1,5 @@
 import type { Request } from "../../agent/input.ts";
+import type { ServiceSpec } from "../../agent/tools/services.ts";
 import { FAULT_LABELS } from "../../agent/trace.ts";
 import { canonicalJson, jsonObject, type StoredObject, shortHash, sortKeys } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
@@ -10,6 +11,8 @@ import { spellingKeeper, type Vocabulary } from "../policy.ts";
 import { type CaseRow, caseRows, Reserved } from "./case-files.ts";
 import { type CheckBook, openCheckBook } from "./check-book.ts";
 import type { SuiteConfig } from "./config.ts";
+import type { Script } from "./script.ts";
+import { packServices } from "./services.ts";
 import { Spool } from "./spool.ts";
 
 /** What is kept in memory of a case. Its text is in the spool. */
@@ -30,8 +33,11 @@ export interface Suite {
   /** Rows that repeated an earlier one, and count once. */
   duplicates: number;
   vocabulary: Vocabulary;
-  requestOf(item: Case): Request;
-  open(item: Case): Promise<{ request: Request; scorers: Scorer[] }>;
+  services: readonly ServiceSpec[];
+  /** The tools and guards that it names. */
+  mentions: CheckBook["mentions"];
+  requestOf(item: Case): Request & Script;
+  open(item: Case): Promise<{ request: Request & Script; scorers: Scorer[] }>;
   close(): void;
 }
 
@@ -46,20 +52,24 @@ export async function loadSuite(config: SuiteConfig, origin: Origin, stateFolder
     const unused = book.common.findIndex((check) => !book.used.has(check));
     if (unused >= 0) throw badInput("invalid_check", `suite.checks[${unused}]: its when matches no case.`);
 
-    const manifest = jsonObject({ checks: book.common.map(({ definition }) => definition), cases: hashes.sort() });
+    const services = await packServices(config.services, book.workshop);
+    const checks = book.common.map(({ definition }) => definition);
+    const manifest = jsonObject({ checks, services, cases: hashes.sort() });
     const read = (item: Case): { row: CaseRow; reserved: Reserved } => {
       const [fields, reserved]: [CaseRow["fields"], Reserved] = JSON.parse(spool.get(item.index));
       return { row: { fields, at: item.at, folder: item.folder, decimalComma: item.decimalComma }, reserved };
     };
-    const toRequest = ({ row, reserved }: ReturnType<typeof read>): Request => ({
-      fields: row.fields,
-      messages: reserved.messages,
-    });
+    const toRequest = ({ row, reserved }: ReturnType<typeof read>): Request & Script => {
+      const { messages, mocks, approvals } = reserved;
+      return { fields: row.fields, messages, mocks, approvals };
+    };
     return {
       digest: manifest.digest,
       objects: [...book.objects.values(), manifest],
       cases,
       duplicates,
+      services,
+      mentions: book.mentions,
       vocabulary: {
         classes: new Set(cases.map((item) => item.class).filter((name) => name !== undefined)),
         labels: new Set([...cases.flatMap(({ labels }) => labels), ...FAULT_LABELS]),
@@ -91,10 +101,11 @@ async function readCases(
   let duplicates = 0;
   for await (const row of caseRows(origin, [config.cases].flat(), config.columns)) {
     const { at, folder, decimalComma } = row;
-    const { checks, mocks, messages, ...names } = parse(Reserved, row.fields, at);
+    const { checks, mocks, approvals, messages, ...names } = parse(Reserved, row.fields, at);
     // Checks and templates see the names as gate read them: trimmed, and the tags as a list.
     for (const [key, value] of Object.entries(names)) if (value !== undefined) row.fields[key] = value;
-    const text = JSON.stringify([sortKeys(row.fields), { checks, mocks, messages }]);
+    const text = JSON.stringify([sortKeys(row.fields), { checks, mocks, approvals, messages }]);
+    if (mocks) book.workshop.mention("tool", Object.keys(mocks));
     const content = shortHash(text);
     const id = names.id ?? content.slice(0, 12);
     const earlier = seen.get(id);

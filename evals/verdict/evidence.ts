@@ -9,6 +9,8 @@ export interface TrialScore {
   labels: readonly string[];
   /** Labels whose check could not score this trial. */
   unscored?: readonly string[] | undefined;
+  /** The checks that found no claim to examine. */
+  unmeasured?: readonly string[] | undefined;
   metrics?: Readonly<Record<string, number>> | undefined;
   /** Why it failed. */
   why?: string | undefined;
@@ -29,6 +31,8 @@ export interface CaseEvidence extends Arms {
   metrics: readonly string[];
   /** Fresh trials of a suspect. */
   secondLook?: Arms | undefined;
+  /** The candidate's trials from any earlier second look. They count for `never` alone. */
+  earlier?: TrialScore[] | undefined;
 }
 
 export interface Evidence {

@@ -75,7 +75,9 @@ export function neverFindings(evidence: Evidence, policy: Policy): Finding[] {
     const cases = casesWithLabel(evidence, label);
     const where = (role: "baseline" | "candidate", figure: 0 | undefined): CaseEvidence[] =>
       cases.filter((item) =>
-        [...item[role], ...(item.secondLook?.[role] ?? [])].some((trial) => freeOf(label)(trial) === figure),
+        [...item[role], ...(item.secondLook?.[role] ?? []), ...((role === "candidate" && item.earlier) || [])].some(
+          (trial) => freeOf(label)(trial) === figure,
+        ),
       );
     const named = (found: CaseEvidence[]): string =>
       `${count(found.length, "case")}: ${listSome(found.map(({ id }) => id))}`;

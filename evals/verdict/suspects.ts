@@ -6,7 +6,7 @@ import { changeOf, spanOf } from "./comparison.ts";
 import { type Arms, type CaseEvidence, type Evidence, type Finding, scoreOf, type TrialScore } from "./evidence.ts";
 
 const FIRST_LOOK = 10;
-const LONG_LOOK = 30;
+export const LONG_LOOK = 30;
 const SUSPECTS_ALPHA = 0.005;
 const MOST_FLIPPED = 20;
 const LARGEST_CRITICAL_LAG = 0.2;

@@ -14,11 +14,15 @@ interface CompareFlags {
   deterministic?: boolean;
 }
 
+function exitFor(result: Pick<EvaluateResult, "verdict" | "error">): number {
+  return result.error ? EXIT.failed : EXITS[result.verdict];
+}
+
 function printVerdict(result: EvaluateResult | CompareResult): Printable {
   return {
     json: result,
     lines: async () => (await import("../reports/verdict.ts")).verdictReport(result),
-    exit: "error" in result ? EXIT.failed : EXITS[result.verdict],
+    exit: exitFor(result),
   };
 }
 
@@ -27,16 +31,19 @@ export function addJudging(program: Command, session: Session): void {
   program
     .command("evaluate")
     .description("run a candidate and its baseline on the suite, and judge")
-    .argument("<ref>", "the candidate")
+    .argument("<refs...>", "the candidate, or several")
     .option("--baseline <ref>", "what to compare with (default: active)")
     .option("--repeats <n>", "trials of each case (default: 3, or 1 above 200 cases)", numberFlag)
     .option("--concurrency <n>", "trials in flight at once (default: 8)", numberFlag)
-    .action((ref: string, flags: EvaluateOptions) =>
+    .action((refs: [string, ...string[]], flags: EvaluateOptions) =>
       inProject(session, async (workspace) => {
-        const { evaluate } = await import("../operations/evaluate.ts");
+        const { evaluate, evaluateMany } = await import("../operations/evaluate.ts");
         const bar = progressBar(process.stderr);
         const options = { ...flags, signal: session.interruption(), onProgress: bar.update, onWarning: tell };
-        return printVerdict(await evaluate(workspace, ref, options).finally(bar.clear));
+        if (refs.length === 1) return printVerdict(await evaluate(workspace, refs[0], options).finally(bar.clear));
+        const result = await evaluateMany(workspace, refs, options).finally(bar.clear);
+        const { candidatesReport } = await import("../reports/candidates.ts");
+        return { json: result, lines: () => candidatesReport(result), exit: exitFor(result) };
       }),
     );
 

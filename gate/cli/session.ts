@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import type { Workspace } from "../workspace.ts";
-import type { Printable } from "./output.ts";
+import { type Printable, tell } from "./output.ts";
 
 /** What commands get from the entry point. */
 export interface Session {
@@ -13,7 +13,10 @@ export interface Session {
 
 /** Runs a command on the project, and hands its result to the entry point. */
 export async function inProject(session: Session, work: (workspace: Workspace) => Promise<Printable>): Promise<void> {
-  const workspace = await (await import("../workspace.ts")).openWorkspace({ config: session.config() || undefined });
+  const workspace = await (await import("../workspace.ts")).openWorkspace({
+    config: session.config() || undefined,
+    warn: tell,
+  });
   try {
     session.finish(await work(workspace));
   } finally {

@@ -2,8 +2,11 @@ import * as z from "zod";
 import { evaluateBundles, type RunOptions } from "../../evals/evaluate.ts";
 import { Repeats } from "../../evals/policy.ts";
 import type { VerdictRecord } from "../../evals/record.ts";
+import { sum } from "../../evals/stats/paired.ts";
+import type { Suite } from "../../evals/suite/suite.ts";
+import type { Registered } from "../../registry/bundle.ts";
 import { abbreviate, jsonObject } from "../../registry/digest.ts";
-import type { Evaluated } from "../../registry/events.ts";
+import type { Decision, Evaluated } from "../../registry/events.ts";
 import { appendRetrying } from "../../registry/ledger.ts";
 import { parse } from "../../registry/parse.ts";
 import { type Release, versionOf } from "../../stages/release.ts";
@@ -28,40 +31,90 @@ export interface EvaluateResult extends VerdictRecord {
 
 const Numbers = z.object({ concurrency: z.int().min(1).max(1024).optional(), repeats: Repeats.optional() });
 
-export async function evaluate(
-  workspace: Workspace,
-  ref: string,
-  options: EvaluateOptions = {},
-): Promise<EvaluateResult> {
-  parse(Numbers, options, "evaluate");
-  const { project, store, ledger, now } = workspace;
-  const baselineRef = options.baseline ?? "active";
-  return withSuite(workspace, async (suite) => {
-    const baseline = await findRef(workspace, baselineRef, ref);
-    const candidate = await resolveRef(workspace, ref);
-    const evaluation = { candidate, baseline, suite, policy: project.policy, site: workspace, now };
-    const { record, never, objects, calls } = await evaluateBundles(evaluation, options);
-    const release = await readRelease(workspace);
-    record.notes.push(...contextNotes(record, release, baselineRef));
+export interface EvaluateManyResult {
+  /** The worst of them: it is a pass only if every candidate passes. */
+  verdict: Decision;
+  results: EvaluateResult[];
+  calls: number;
+  error?: { code: string; message: string };
+  next: string;
+}
 
-    const stored = jsonObject(record);
-    await store.putObjects([...objects, stored]);
-    const event: Evaluated = {
-      type: "evaluated",
-      bundle: candidate.digest,
-      baseline: baseline?.digest ?? null,
-      suite: record.suite,
-      policy: record.policy,
-      verdict: stored.digest,
-      decision: record.verdict,
-      never,
-      expiresAt: record.expiresAt,
+export function evaluate(workspace: Workspace, ref: string, options: EvaluateOptions = {}): Promise<EvaluateResult> {
+  return withSuite(workspace, async (suite) =>
+    evaluatePair(workspace, suite, await resolvePair(workspace, ref, options), options),
+  );
+}
+
+/** Each candidate gets a verdict of its own, against a baseline that is run once. */
+export function evaluateMany(
+  workspace: Workspace,
+  refs: string[],
+  options: EvaluateOptions = {},
+): Promise<EvaluateManyResult> {
+  parse(z.array(z.string()).min(1), refs, "the candidates");
+  return withSuite(workspace, async (suite) => {
+    const [pairs, results]: [Pair[], EvaluateResult[]] = [[], []];
+    for (const ref of refs) pairs.push(await resolvePair(workspace, ref, options));
+    for (const pair of pairs) results.push(await evaluatePair(workspace, suite, pair, options));
+    const first = (verdict: Decision): EvaluateResult | undefined =>
+      results.find((result) => result.verdict === verdict);
+    const worst = first("block") ?? first("inconclusive");
+    const error = first("block") ? undefined : results.find((result) => result.error)?.error;
+    const next = (first("pass") ?? worst)?.next ?? "gate status";
+    return {
+      verdict: worst?.verdict ?? "pass",
+      results,
+      calls: sum(results.map(({ calls }) => calls)),
+      ...(error && { error }),
+      next,
     };
-    await appendRetrying(ledger, () => ({ event }));
-    const outage = record.reasons.find(({ code }) => code === "provider_failed");
-    const next = outage ? sameAgain(record) : nextStep(record, stored.digest, release);
-    return { ...record, id: stored.digest, calls, ...(outage && { error: outage }), next };
   });
+}
+
+interface Pair {
+  baseline: Registered | undefined;
+  candidate: Registered;
+}
+
+async function resolvePair(workspace: Workspace, ref: string, options: EvaluateOptions): Promise<Pair> {
+  parse(Numbers, options, "evaluate");
+  return {
+    baseline: await findRef(workspace, options.baseline ?? "active", ref),
+    candidate: await resolveRef(workspace, ref),
+  };
+}
+
+async function evaluatePair(
+  workspace: Workspace,
+  suite: Suite,
+  pair: Pair,
+  options: EvaluateOptions,
+): Promise<EvaluateResult> {
+  const { project, store, ledger, now } = workspace;
+  const evaluation = { ...pair, suite, policy: project.policy, site: workspace, now };
+  const { record, never, objects, calls } = await evaluateBundles(evaluation, options);
+  const release = await readRelease(workspace);
+  record.notes.push(...contextNotes(record, release, options.baseline ?? "active"));
+
+  const stored = jsonObject(record);
+  await store.putObjects([...objects, stored]);
+  const event: Evaluated = {
+    type: "evaluated",
+    bundle: pair.candidate.digest,
+    baseline: pair.baseline?.digest ?? null,
+    suite: record.suite,
+    policy: record.policy,
+    verdict: stored.digest,
+    decision: record.verdict,
+    repeats: record.repeats,
+    never,
+    expiresAt: record.expiresAt,
+  };
+  await appendRetrying(ledger, () => ({ event }));
+  const outage = record.reasons.find(({ code }) => code === "provider_failed");
+  const next = outage ? sameAgain(record) : nextStep(record, stored.digest, release);
+  return { ...record, id: stored.digest, calls, ...(outage && { error: outage }), next };
 }
 
 function contextNotes({ baseline, candidate }: VerdictRecord, release: Release, baselineRef: string): string[] {

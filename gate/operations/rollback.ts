@@ -20,6 +20,11 @@ export async function rollback(workspace: Workspace, options: RollbackOptions = 
   if (!step.event) return changeResult(workspace, step);
   const release = await readRelease(workspace);
   const [from, to] = [step.event.bundle, step.event.to].map((digest) => versionOf(release, digest).version);
-  const message = `${from} is rolled back. ${to} is active again.`;
+  const generation = release.rolledBack.get(step.event.bundle);
+  const displaced = [...release.rolledBack].filter(([digest, at]) => at === generation && digest !== step.event.bundle);
+  const also = displaced.map(
+    ([digest]) => ` So is ${versionOf(release, digest).version}, which was promoted meanwhile.`,
+  );
+  const message = `${from} is rolled back.${also.join("")} ${to} is active again.`;
   return changeResult(workspace, { outcome: "rolledBack", message, next: "gate status" });
 }

@@ -30,3 +30,22 @@ for each statement execute function gate_refuse_change();
 
 create trigger gate_ledger_append_only before update or delete or truncate on gate_ledger
 for each statement execute function gate_refuse_change();
+
+create table gate_documents (
+  collection text not null,
+  id text not null,
+  revision integer not null,
+  state text not null,
+  expires_ms bigint not null,
+  body text not null,
+  primary key (collection, id)
+);
+create index gate_documents_state on gate_documents (collection, state);
+create index gate_documents_expiry on gate_documents (expires_ms);
+
+create table gate_observations (
+  stream text not null,
+  batch integer not null,
+  body text not null,
+  primary key (stream, batch)
+);

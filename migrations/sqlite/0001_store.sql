@@ -39,3 +39,22 @@ begin select raise(ignore); end;
 create trigger gate_ledger_no_replace before insert on gate_ledger
 when exists (select 1 from gate_ledger where agent = new.agent and generation = new.generation)
 begin select raise(ignore); end;
+
+create table gate_documents (
+  collection text not null,
+  id text not null,
+  revision integer not null,
+  state text not null,
+  expires_ms integer not null,
+  body text not null,
+  primary key (collection, id)
+);
+create index gate_documents_state on gate_documents (collection, state);
+create index gate_documents_expiry on gate_documents (expires_ms);
+
+create table gate_observations (
+  stream text not null,
+  batch integer not null,
+  body text not null,
+  primary key (stream, batch)
+);

@@ -4,6 +4,7 @@ import { badInput } from "../../registry/errors.ts";
 import { type Fields, jsonIn } from "../../registry/fields.ts";
 import type { Model, ModelReply, ModelRequest, Usage } from "../model.ts";
 import type { Stopwatch } from "../stopwatch.ts";
+import { asDecision, readDecision } from "./decisions.ts";
 import type { LlamaEngine } from "./engine.ts";
 import { grammarSchema } from "./grammar.ts";
 
@@ -17,7 +18,7 @@ export async function llamaModel(spec: LlamaSpec, params: Params, engine: LlamaE
   const context = await model.createContext({ contextSize, failedCreationRemedy: false });
   const sequence = context.getSequence();
   const chat = new library.LlamaChat({ contextSequence: sequence, chatWrapper: wrapper });
-  const grammars = new WeakMap<Fields, LlamaGrammar>();
+  const grammars = new Map<string, LlamaGrammar>();
   // In a small context the default must leave room for a prompt.
   const {
     maxTokens = Math.min(DEFAULT_MAX_TOKENS, Math.floor(contextSize / 2)),
@@ -29,8 +30,9 @@ export async function llamaModel(spec: LlamaSpec, params: Params, engine: LlamaE
   let generating: Promise<unknown> = Promise.resolve();
 
   function grammarFor(schema: Fields): LlamaGrammar {
-    const grammar = grammars.get(schema) ?? new library.LlamaJsonSchemaGrammar(llama, grammarSchema(schema));
-    grammars.set(schema, grammar);
+    const key = JSON.stringify(schema);
+    const grammar = grammars.get(key) ?? new library.LlamaJsonSchemaGrammar(llama, grammarSchema(schema));
+    grammars.set(key, grammar);
     return grammar;
   }
 
@@ -69,14 +71,17 @@ export async function llamaModel(spec: LlamaSpec, params: Params, engine: LlamaE
       contextSize,
       ...sampling,
     },
-    complete: (request, stopwatch) => engine.inTurn(generate, request, stopwatch),
+    async complete(request, stopwatch) {
+      if (request.tools.length === 0) return engine.inTurn(generate, request, stopwatch);
+      return readDecision(await engine.inTurn(generate, asDecision(request), stopwatch), request);
+    },
   };
 }
 
 function historyOf({ system, messages }: ModelRequest): ChatHistoryItem[] {
   const turns = messages.map(
     ({ role, content }): ChatHistoryItem =>
-      role === "user" ? { type: "user", text: content } : { type: "model", response: [content] },
+      role !== "assistant" ? { type: "user", text: content } : { type: "model", response: [content] },
   );
   const opening: ChatHistoryItem[] = system === undefined ? [] : [{ type: "system", text: system }];
   return [...opening, ...turns, { type: "model", response: [] }];

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { badInput } from "../errors.ts";
 import type { Engine } from "./engine.ts";
 import { migrate } from "./migrate.ts";
-import { type Store, storeFailure, storeOn } from "./store.ts";
+import { storeFailure } from "./queries.ts";
+import { type Store, storeOn } from "./store.ts";
 
 /** Opens Postgres if there is a `databaseUrl`, or else SQLite in `stateFolder`. Either way, the folder is made. */
 export async function openStore(stateFolder: string, databaseUrl: string | undefined): Promise<Store> {

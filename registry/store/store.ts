@@ -1,9 +1,9 @@
-import { DrizzleQueryError } from "drizzle-orm/errors";
 import { type SQL, sql } from "drizzle-orm/sql";
 import * as z from "zod";
 import type { StoredObject } from "../digest.ts";
-import { GateError, messageOf, outOfReach } from "../errors.ts";
 import type { Engine } from "./engine.ts";
+import { type LiveStore, liveStoreOn } from "./live.ts";
+import { queriesOn } from "./queries.ts";
 
 const ObjectRow = z.object({ body: z.union([z.instanceof(Uint8Array), z.instanceof(ArrayBuffer)]) });
 const LedgerRow = z.object({ generation: z.int(), hash: z.string(), body: z.string() });
@@ -19,7 +19,7 @@ export interface Shelf {
 }
 
 /** Keeps things, and holds no release rules. Text bodies are JSON, so NUL and half a surrogate pair survive. */
-export interface Store {
+export interface Store extends LiveStore {
   putObjects(objects: readonly StoredObject[]): Promise<void>;
   getObject(digest: string): Promise<Buffer | undefined>;
   readLedger(agent: string, afterGeneration: number): Promise<LedgerRow[]>;
@@ -32,23 +32,13 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export function storeFailure(name: string, error: unknown): GateError {
-  if (error instanceof GateError) return error;
-  // drizzle's own message lists every parameter, prompts included.
-  const cause = error instanceof DrizzleQueryError ? error.cause : error;
-  return outOfReach("store_unavailable", `The store at ${name} failed: ${messageOf(cause)}`, cause);
-}
-
 export function storeOn(engine: Engine): Store {
-  const fail = (error: unknown): never => {
-    throw storeFailure(engine.name, error);
-  };
-  const write = (query: SQL): Promise<number> => engine.write(query).catch(fail);
-  const select = async <T>(row: z.ZodType<T>, query: SQL): Promise<T[]> =>
-    (await engine.select(query).catch(fail)).map((found) => row.parse(found));
+  const queries = queriesOn(engine);
+  const { select, write, writeQuickly, items } = queries;
   const onShelf = ({ subject, sinceMs }: Shelf): SQL => sql`subject = ${subject} and created_ms >= ${sinceMs}`;
 
   return {
+    ...liveStoreOn(queries),
     async putObjects(objects) {
       for (const { digest, body } of objects) {
         await write(sql`insert into gate_objects values (${digest}, ${body}) on conflict do nothing`);
@@ -76,19 +66,17 @@ export function storeOn(engine: Engine): Store {
       select(
         TrialRow,
         sql`select slot, created_ms as "createdMs", body from gate_trials
-            where ${onShelf(shelf)} and slot in (select value ->> 0 from ${engine.items(slots.map((slot) => [slot]))})`,
+            where ${onShelf(shelf)} and slot in (select value ->> 0 from ${items(slots.map((slot) => [slot]))})`,
       ),
     // Writers take their locks in one order, so that two batches cannot deadlock.
     putTrials: ({ subject, sinceMs }, rows) =>
-      engine
-        .writeQuickly(
-          sql`insert into gate_trials (subject, slot, created_ms, body)
+      writeQuickly(
+        sql`insert into gate_trials (subject, slot, created_ms, body)
             select ${subject}, value ->> 0, cast(value ->> 1 as bigint), value ->> 2
-            from ${engine.items(rows.map(({ slot, createdMs, body }) => [slot, createdMs, body]))} order by 2
+            from ${items(rows.map(({ slot, createdMs, body }) => [slot, createdMs, body]))} order by 2
             on conflict (subject, slot) do update set created_ms = excluded.created_ms, body = excluded.body
             where gate_trials.created_ms < ${sinceMs}`,
-        )
-        .catch(fail),
+      ),
     close: () => engine.close(),
   };
 }

@@ -1,0 +1,53 @@
+import { badInput } from "../../registry/errors.ts";
+import { type Fields, isFields, jsonIn, toText } from "../../registry/fields.ts";
+import { quote, suggest } from "../../registry/wording.ts";
+import { compileRegex } from "./pick.ts";
+
+export type Matcher = (value: unknown) => boolean;
+
+const OPERATORS = ["$oneOf", "$regex", "$min", "$max", "$optional"];
+
+/**
+ * A pattern for a call's arguments. A value matches itself, a list matches item by item, and an object matches one that
+ * has at least its keys, or with `exact` no others. An object of operators stands for a choice or a range.
+ */
+export function compileMatcher(pattern: unknown, exact: boolean): Matcher {
+  if (Array.isArray(pattern)) {
+    const items = pattern.map((item) => compileMatcher(item, exact));
+    return (value) =>
+      Array.isArray(value) && value.length === items.length && items.every((fits, index) => fits(value[index]));
+  }
+  if (!isFields(pattern)) {
+    // A table cannot tell 7 from "7", so text in the pattern also matches the number or boolean that it spells.
+    const spelt = typeof pattern === "string" ? jsonIn(pattern) : undefined;
+    return (value) => value === pattern || (typeof value !== "string" && value !== undefined && value === spelt);
+  }
+  if (Object.keys(pattern).some((key) => key.startsWith("$"))) return compileOperators(pattern, exact);
+  const keys = Object.entries(pattern).map(([key, inner]) => [key, compileMatcher(inner, exact)] as const);
+  return (value) =>
+    isFields(value) &&
+    keys.every(([key, fits]) => fits(Object.hasOwn(value, key) ? value[key] : undefined)) &&
+    (!exact || Object.keys(value).every((key) => Object.hasOwn(pattern, key)));
+}
+
+function compileOperators(pattern: Fields, exact: boolean): Matcher {
+  const tests = Object.entries(pattern).map(([operator, operand]): Matcher => {
+    const bound = operand === "" ? Number.NaN : Number(operand);
+    if (operator === "$optional") return () => true;
+    if (operator === "$oneOf" && Array.isArray(operand)) {
+      const choices = operand.map((choice) => compileMatcher(choice, exact));
+      return (value) => choices.some((fits) => fits(value));
+    }
+    if (operator === "$regex" && typeof operand === "string" && operand) {
+      const regex = compileRegex(operand);
+      return (value) => regex.test(toText(value));
+    }
+    if ((operator === "$min" || operator === "$max") && Number.isFinite(bound)) {
+      return (value) => typeof value === "number" && (operator === "$min" ? value >= bound : value <= bound);
+    }
+    if (OPERATORS.includes(operator))
+      throw badInput("invalid_check", `${operator} cannot take ${quote(toText(operand))}.`);
+    throw badInput("invalid_check", `unknown operator ${quote(operator)}. ${suggest(operator, OPERATORS)}`);
+  });
+  return (value) => (value === undefined ? pattern.$optional === true : tests.every((fits) => fits(value)));
+}
