@@ -11,9 +11,9 @@ const Body = z.object({
   previous: Digest.nullable(),
   at: z.iso.datetime(),
   actor: z.string(),
-  event: LedgerEvent,
+  event: z.unknown(),
 });
-export type Entry = z.infer<typeof Body> & { hash: string };
+export type Entry = Omit<z.infer<typeof Body>, "event"> & { event: LedgerEvent; hash: string };
 
 /** An agent's append-only history. Each entry's hash covers the entry before it. */
 export interface Ledger {
@@ -27,7 +27,8 @@ export function openLedger(store: Store, agent: string, actor: string, now: () =
   let checked: readonly Entry[] = [];
   return {
     async read() {
-      const entries = [...checked];
+      const entries: (z.infer<typeof Body> & { hash: string })[] = [...checked];
+      const known = [...checked];
       for (const row of await store.readLedger(agent, entries.length)) {
         const generation = entries.length + 1;
         const body = Body.safeParse(jsonIn(row.body)).data;
@@ -38,8 +39,17 @@ export function openLedger(store: Store, agent: string, actor: string, now: () =
         }
         entries.push({ ...body, hash: row.hash });
       }
-      checked = entries;
-      return entries;
+      // Events are read only once the whole chain holds, so that tampering is never mistaken for a newer gate.
+      for (const entry of entries.slice(known.length)) {
+        const event = LedgerEvent.safeParse(entry.event).data;
+        if (!event) {
+          const problem = `Event ${entry.generation} in the ledger of ${agent} is from a newer gate.`;
+          throw outOfReach("store_too_new", `${problem} Upgrade gate.`);
+        }
+        known.push({ ...entry, event });
+      }
+      checked = known;
+      return known;
     },
     append(seen, event) {
       const generation = seen.length + 1;
