@@ -13,8 +13,15 @@ export function addressOf(spec: HostedSpec, env: Environment): string {
 
 export function resolveUrl(address: string, secrets: Secrets): URL {
   const url = secrets.expand(address);
-  if (/^https?:\/\//i.test(url) && URL.canParse(url)) return new URL(url);
-  throw badInput("invalid_input", `${address} is not an http or https address.`);
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    throw badInput("invalid_input", `${address} is not an http or https address.`);
+  }
+  const resolved = new URL(url);
+  if (resolved.username || resolved.password) {
+    const advice = 'Use a header instead: authorization: "Basic ${NAME}".';
+    throw badInput("invalid_input", `${address} has a user name or password, which gate would not send. ${advice}`);
+  }
+  return resolved;
 }
 
 export function resolveHeaders(headers: Record<string, string> | undefined, secrets: Secrets): Record<string, string> {
