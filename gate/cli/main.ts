@@ -17,9 +17,8 @@ for (const stream of [process.stdout, process.stderr]) {
 process.on("uncaughtException", fail);
 // Nor may such code end the process with a code of its own: only a finished command can exit 0 or 1.
 process.on("exit", (code) => {
-  if (exitCode !== undefined && code !== EXIT.failed) return;
   if (exitCode === undefined) report(new Error("the process ended before the command did"));
-  process.exitCode = EXIT.failed;
+  process.exitCode = code === exitCode ? code : EXIT.failed;
 });
 
 function report(error: unknown): number {
