@@ -17,7 +17,12 @@ export interface Comparison {
   worst: Paired;
   /** With every gap going for the candidate. A block has to survive this. */
   best: Paired;
+  /** Ways in which the gaps could have come out, `worst` among them. One of them must not be a block either. */
+  possible: Paired[];
 }
+
+/** Sixtieths hit every change that up to 6 repeats, or 10, can give. */
+const LEVELS = Array.from({ length: 121 }, (_, step) => step / 60 - 1);
 
 export function spanOf(trials: readonly TrialScore[], measure: Measure): Span {
   let [total, known] = [0, 0];
@@ -69,5 +74,17 @@ export function compareOn(cases: readonly CaseEvidence[], measure: Measure): Com
     seen: mean(seen),
     worst: summarise(worst, trials),
     best: summarise(best, trials),
+    possible: fillings(worst, best, trials),
   };
+}
+
+/**
+ * The worst filling is not the likeliest to be blocked, since it widens the spread. For any mean, the narrowest
+ * spread comes of bringing every open change as near to one level as it can go.
+ */
+function fillings(worst: readonly number[], best: readonly number[], trials: number): Paired[] {
+  if (worst.every((least, index) => least === best[index])) return [summarise(worst, trials)];
+  const near = (level: number): number[] =>
+    worst.map((least, index) => Math.max(least, Math.min(level, best[index] ?? least)));
+  return LEVELS.map((level) => summarise(near(level), trials));
 }

@@ -29,7 +29,7 @@ export function isShownSafe(paired: Paired, policy: Policy): boolean {
 
 /** The rule for the score over all cases. */
 export function overallFindings({ mode, cases }: Evidence, scores: Comparison, policy: Policy): Finding[] {
-  const { worst, best, seen } = scores;
+  const { worst, best, possible, seen } = scores;
   const isExact = mode === "exact";
   if (isExact ? dropsExactly(best, policy) : isRegression(best, policy)) {
     const fall = `The score fell by ${points(seen ?? best.mean)}, ${fromTo(scores)}`;
@@ -37,7 +37,8 @@ export function overallFindings({ mode, cases }: Evidence, scores: Comparison, p
     const message = `${fall}${isExact ? "" : ", which is more than noise explains"}.${beyond}`;
     return [{ effect: "block", code: "regression", message }];
   }
-  if (isExact ? !dropsExactly(worst, policy) : isShownSafe(worst, policy)) return [];
+  const couldBlock = possible.some((paired) => (isExact ? dropsExactly : isRegression)(paired, policy));
+  if (!couldBlock && (isExact || isShownSafe(worst, policy))) return [];
 
   const margin = marginFor(policy, mode, worst.trials);
   if (best.mean - worst.mean > EPSILON) {

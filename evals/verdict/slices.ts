@@ -81,7 +81,7 @@ export function sliceFindings(slices: readonly Slice[], mode: Evidence["mode"], 
   return tested.flatMap((slice): Finding[] => {
     const code = `${slice.kind}_regression`;
     if (drops(slice, slice.comparison.best)) return [{ effect: "block", code, message: describeDrop(slice) }];
-    if (!drops(slice, slice.comparison.worst)) return [];
+    if (!slice.comparison.possible.some((paired) => drops(slice, paired))) return [];
     const message = `The missing trials could hide a regression in the ${slice.kind} ${quote(slice.name)}.`;
     return [{ effect: "open", code: "slice_not_shown_safe", message }];
   });

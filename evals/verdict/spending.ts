@@ -55,9 +55,10 @@ export function spendingFindings({ cases, mode }: Evidence, { cost, latency }: P
 }
 
 function costFindings(cases: readonly CaseEvidence[], maxIncrease: number): Finding[] {
-  const [before, after] = (["baseline", "candidate"] as const).map((role) =>
-    meanOver(cases, role, (trial) => trial.costUsd),
-  );
+  const costOf: Reading = (trial) => trial.costUsd;
+  // Both means are over the same cases, or a candidate would look cheap for having no figure on the dear ones.
+  const priced = cases.filter((item) => [item.baseline, item.candidate].every((arm) => readings(arm, costOf).length));
+  const [before, after] = [meanOver(priced, "baseline", costOf), meanOver(priced, "candidate", costOf)];
   // A trial that never answered has no cost to report. One that passed and reports none could hide any amount.
   const isUnpriced = ({ score, costUsd }: TrialScore): boolean => Boolean(score) && costUsd === undefined;
   if (before == null || after == null || cases.some(({ candidate }) => candidate.some(isUnpriced))) {

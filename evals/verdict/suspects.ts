@@ -23,22 +23,24 @@ export function gotWorse(item: CaseEvidence): boolean {
 }
 
 /** Single cases that may have broken, which a mean over many cases would not show. */
-export function suspectsIn({ cases, mode, canRerun }: Evidence, policy: Policy): CaseEvidence[] {
-  if (mode !== "sampled") return [];
-  const worse = cases.filter(gotWorse);
+export function suspectsIn(evidence: Evidence, policy: Policy): CaseEvidence[] {
+  if (evidence.mode !== "sampled") return [];
+  const worse = evidence.cases.filter(gotWorse);
   // A case that had a second look stays a suspect, so that more repeats cannot bury what that look found.
   const suspects = new Set(worse.filter((item) => isCritical(item, policy) || item.secondLook));
-  if (policy.margin === undefined && canRerun) {
-    const broke = worse.filter((item) => flipped(item.baseline, item.candidate));
-    const mended = cases.filter((item) => flipped(item.candidate, item.baseline));
-    const byId = broke.sort((a, b) => (a.id < b.id ? -1 : 1));
-    if (broke.length > mended.length) for (const item of byId.slice(0, MOST_FLIPPED)) suspects.add(item);
-  }
+  for (const item of flippedIn(evidence, policy).filter(gotWorse).slice(0, MOST_FLIPPED)) suspects.add(item);
   return [...suspects];
 }
 
-function flipped(from: readonly TrialScore[], to: readonly TrialScore[]): boolean {
-  return Math.min(from.length, to.length) >= 3 && spanOf(from, scoreOf).seen === 1 && spanOf(to, scoreOf).seen === 0;
+/** The cases that always passed and now never do, if they outnumber the reverse. Gaps go against the candidate. */
+function flippedIn({ cases, mode, canRerun }: Evidence, policy: Policy): CaseEvidence[] {
+  if (mode !== "sampled" || !canRerun || policy.margin !== undefined) return [];
+  const spans = cases
+    .filter(({ baseline, candidate }) => Math.min(baseline.length, candidate.length) >= 3)
+    .map((item) => ({ item, before: spanOf(item.baseline, scoreOf), after: spanOf(item.candidate, scoreOf) }));
+  const broke = spans.filter(({ before, after }) => before.seen === 1 && after.least === 0);
+  const mended = spans.filter(({ before, after }) => before.most === 0 && after.least === 1);
+  return broke.length > mended.length ? broke.map(({ item }) => item).sort((a, b) => (a.id < b.id ? -1 : 1)) : [];
 }
 
 /** The fresh trials that the rules still ask for. */
@@ -54,20 +56,25 @@ export function suspectFindings(evidence: Evidence, policy: Policy): Finding[] {
   const critical = evidence.cases.filter((item) => isCritical(item, policy));
   const findings: Finding[] = [];
   const report = (effect: Finding["effect"], code: string, cases: CaseEvidence[], what: string): void => {
+    if (cases.length === 0) return;
+    const noun = cases.every((item) => isCritical(item, policy)) ? "critical case" : "case";
     const ids = listSome(cases.map(({ id }) => id));
-    if (cases.length > 0)
-      findings.push({ effect, code, message: `${count(cases.length, "critical case")} ${what}: ${ids}.` });
+    findings.push({ effect, code, message: `${count(cases.length, noun)} ${what}: ${ids}.` });
   };
   const hasGap = (trial: TrialScore): boolean => trial.score === undefined;
   const incomplete = critical.filter((item) => item.candidate.some(hasGap) || item.baseline.some(hasGap));
   report("open", "critical_missing", incomplete, "could not be scored on every trial");
   if (evidence.mode === "exact") report("block", "critical_case", critical.filter(gotWorse), "got worse");
+  const unseen = flippedIn(evidence, policy).filter((item) => !gotWorse(item) && !isCritical(item, policy));
+  report("open", "suspect_missing", unseen, "always passed, and could not be scored on the candidate");
 
   const suspects = suspectsIn(evidence, policy);
   const standings = suspects.map((item) => ({ item, standing: standingOf(item, policy, suspects.length) }));
   const unconfirmed = standings.filter(({ standing }) => "needs" in standing).map(({ item }) => item);
   const unconfirmedCritical = unconfirmed.filter((item) => isCritical(item, policy));
+  const unconfirmedOthers = unconfirmed.filter((item) => !isCritical(item, policy));
   report("open", "critical_suspect", unconfirmedCritical, "got worse, with no fresh trials to tell that from noise");
+  report("open", "suspect", unconfirmedOthers, "got worse, with no fresh trials to tell that from noise");
   return [...findings, ...standings.flatMap(({ standing }) => ("findings" in standing ? standing.findings : []))];
 }
 
