@@ -11,10 +11,10 @@ export function structuredCell<T>(schema: z.ZodType<T>): z.ZodType<T | undefined
   return optionalCell(z.preprocess((value) => (typeof value === "string" ? (jsonIn(value) ?? value) : value), schema));
 }
 
-/** An id, class, tag or label. */
+/** An id, class, tag or label. An accent is the same however it was composed, or one class would split in two. */
 export const Name = z.preprocess(
   (value) => (typeof value === "number" || typeof value === "boolean" ? String(value) : value),
-  z.string().trim().min(1).max(500),
+  z.string().trim().normalize().min(1).max(500),
 );
 
 /** A list of names, or one text with commas, semicolons or bars between them. */

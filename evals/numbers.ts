@@ -8,7 +8,8 @@ const DECIMAL_COMMA = /^(\d+|[1-9]\d{0,2}(\.\d{3})+),\d+$/;
  */
 export function readNumber(text: string): number | undefined {
   const bare = text
-    .replace(/\p{Sc}/u, "")
+    .trim()
+    .replace(/(?<=^[-−+]?)\p{Sc}\s*|\p{Sc}$/u, "")
     .replace(/(?<=\d)[\p{Zs}'’](?=\d{3}(?!\d))/gu, "")
     .trim();
   const sign = /^[-−]/.test(bare) ? -1 : 1;

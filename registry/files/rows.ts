@@ -1,6 +1,7 @@
 import { extname } from "node:path";
 import { badInput, messageOf } from "../errors.ts";
 import { type Fields, isFields, jsonIn } from "../fields.ts";
+import { visible } from "../wording.ts";
 import type { Source } from "./source.ts";
 import { MB, readText, streamText, tooLarge } from "./text.ts";
 
@@ -58,6 +59,7 @@ async function* jsonLines(chunks: AsyncIterable<string> | Iterable<string>, name
 }
 
 function jsonLine(text: string, at: string): Row {
+  if (text.trim() === "[") throw badInput("invalid_row", `${at}: this starts a JSON list. Name the file .json.`);
   // Trimming also drops the byte-order mark that joining two files leaves in the middle.
   const value = parseJson(text.trim(), () => at);
   return toRow(value, at);
@@ -76,9 +78,16 @@ function parseJson(text: string, place: (offset: number) => string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    const at = place(Number(/position (\d+)/.exec(messageOf(error))?.[1]));
-    throw badInput("invalid_row", `${at}: not valid JSON: ${messageOf(error)}`, error);
+    const message = messageOf(error);
+    throw badInput("invalid_row", `${place(faultOffset(text, message))}: not valid JSON: ${visible(message)}`, error);
   }
+}
+
+/** V8 gives either a position, or the text from ten characters before the fault. NaN when it gives neither. */
+function faultOffset(text: string, message: string): number {
+  const excerpt = /, \.\.\."(.*)"(\.\.\.)? is not valid JSON$/s.exec(message)?.[1];
+  if (excerpt && text.includes(excerpt)) return text.indexOf(excerpt) + 10;
+  return Number(/position (\d+)/.exec(message)?.[1]);
 }
 
 function listed(value: unknown, name: string, place: (index: number) => string): Row[] {

@@ -8,6 +8,11 @@ import { tooLarge, withUnixLines } from "./text.ts";
 
 const SAMPLE_CHARS = 256 * 1024;
 
+interface RawRecord {
+  record: string[];
+  raw: string;
+}
+
 /** The rows of a CSV or TSV file, whatever its separator, and past any title above its header. */
 export async function* tableRows(
   chunks: AsyncGenerator<string>,
@@ -21,16 +26,19 @@ export async function* tableRows(
     if (sample.length >= SAMPLE_CHARS) break;
   }
   const { options, preamble } = layoutOf(sample, usualSeparator);
-  const parser = parse({ ...options, max_record_size: maxRowBytes });
+  const parser = parse({ ...options, max_record_size: maxRowBytes, raw: true });
   parser.write(sample);
   // A failure on either side destroys the parser, and so surfaces in the loop below.
-  const records: AsyncIterable<string[]> = pipeline(Readable.from(chunks, { objectMode: false }), parser, () => {});
+  const records: AsyncIterable<RawRecord> = pipeline(Readable.from(chunks, { objectMode: false }), parser, () => {});
 
   let header: string[] | undefined;
   let [line, index] = [1, 0];
   try {
-    for await (const record of records) {
+    for await (const { record, raw } of records) {
       const at = `${name}:${line}`;
+      if (record.some((cell) => swallowsLines(cell, raw))) {
+        throw badInput("invalid_row", `${at}: a quote opens here and never closes.`);
+      }
       const cells = record.map(withUnixLines);
       line += cells.reduce((lines, cell) => lines + (cell.match(/\n/g)?.length ?? 0), 1);
       if (index++ < preamble || extent(cells) === 0) continue;
@@ -44,6 +52,11 @@ export async function* tableRows(
     const problem = isOpenQuote ? `${line}: a quote opens here and never closes.` : `${error.lines}: ${error.message}`;
     throw badInput("invalid_row", `${name}:${problem}`, error);
   }
+}
+
+/** Stray quotes are let through, so one that is left open would run on to the next, and take the rows between. */
+function swallowsLines(cell: string, raw: string): boolean {
+  return cell.startsWith('"') && /[\r\n]/.test(cell) && !raw.includes(`"${cell.replaceAll('"', '""')}"`);
 }
 
 function readHeader(cells: readonly string[], at: string): string[] {
