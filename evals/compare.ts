@@ -2,7 +2,7 @@ import { badInput } from "../registry/errors.ts";
 import { nearMatch, quote } from "../registry/wording.ts";
 import { bindPolicy, type Policy, spellingKeeper } from "./policy.ts";
 import { type BrokenCase, brokenCase, worstCases } from "./record.ts";
-import { agreedClass, type ResultFile } from "./result-file.ts";
+import { agreedClass, type CaseResults, type ResultFile, requireOneScale } from "./result-file.ts";
 import { type CaseEvidence, type Evidence, missingTrial, type TrialScore } from "./verdict/evidence.ts";
 import { judge } from "./verdict/judge.ts";
 import type { Verdict } from "./verdict/verdict.ts";
@@ -18,6 +18,9 @@ export function compareResults(
   const trials = cases.flatMap((item) => [...item.baseline, ...item.candidate]);
   const limited = [...(written.never ?? []), ...Object.keys(written.budgets ?? {})];
   requireColumns(written, limited, baseline, candidate);
+  const spellLabel = spellingKeeper();
+  for (const label of limited) spellLabel(label);
+  for (const trial of trials) trial.labels = trial.labels.map(spellLabel);
   const seen = [...new Set(trials.flatMap((trial) => trial.labels))];
   const others = seen.filter((label) => !limited.includes(label));
   // A label that never occurred is in neither file, so it counts as misspelt only when one like it is there.
@@ -48,30 +51,40 @@ function pairUp(baseline: ResultFile, candidate: ResultFile): CaseEvidence[] {
     throw badInput("no_cases", `${baseline.name} and ${candidate.name} have no id in common.`);
   }
   const [spellClass, spellTag] = [spellingKeeper(), spellingKeeper()];
-  const [fillBaseline, fillCandidate] = [filler(baseline), filler(candidate)];
+  const [fillBaseline, fillCandidate] = [filler(baseline, candidate), filler(candidate, baseline)];
+  const bothHaveMetric = [baseline, candidate].every(({ cases }) => [...cases.values()].some(hasMetric));
   return [...new Set([...baseline.cases.keys(), ...candidate.cases.keys()])].map((id) => {
     const [before, after] = [baseline.cases.get(id), candidate.cases.get(id)];
     const group = agreedClass(id, before, after);
+    requireOneScale(id, before, after);
     return {
       id,
       class: group && spellClass(group),
       tags: [...new Set([...(before?.tags ?? []), ...(after?.tags ?? [])].map(spellTag))],
       labels: [],
-      metrics: [before, after].every((side) => side?.trials.some(({ metrics }) => metrics)) ? ["score"] : [],
-      baseline: fillBaseline(id, after?.trials.length ?? 0),
-      candidate: fillCandidate(id, before?.trials.length ?? 0),
+      metrics: bothHaveMetric && [before, after].some(hasMetric) ? ["score"] : [],
+      baseline: fillBaseline(id),
+      candidate: fillCandidate(id),
     };
   });
 }
 
-/** A case is due as many trials as the other file gave it, up to the most that this file gave any case. */
-function filler({ name, cases }: ResultFile): (id: string, trialsOpposite: number) => TrialScore[] {
-  const most = [...cases.values()].reduce((deepest, { trials }) => Math.max(deepest, trials.length), 1);
-  return (id, trialsOpposite) => {
-    const trials = [...(cases.get(id)?.trials ?? [])];
-    while (trials.length < Math.min(most, trialsOpposite)) {
-      trials.push(missingTrial("absent", `${name} lacks a result for ${quote(id)}`));
-    }
+function hasMetric(results: CaseResults | undefined): boolean {
+  return results?.trials.some(({ metrics }) => metrics) ?? false;
+}
+
+function mostTrials({ cases }: ResultFile): number {
+  return [...cases.values()].reduce((most, { trials }) => Math.max(most, trials.length), 1);
+}
+
+/** A case is due the most trials that its file gave any case, unless the other file cut it short as well. */
+function filler(file: ResultFile, opposite: ResultFile): (id: string) => TrialScore[] {
+  const [most, mostOpposite] = [mostTrials(file), mostTrials(opposite)];
+  return (id) => {
+    const trials = [...(file.cases.get(id)?.trials ?? [])];
+    const trialsOpposite = opposite.cases.get(id)?.trials.length ?? 0;
+    const due = trialsOpposite === mostOpposite ? most : Math.min(most, trialsOpposite);
+    while (trials.length < due) trials.push(missingTrial("absent", `${file.name} lacks a result for ${quote(id)}`));
     return trials;
   };
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { badInput, locate } from "../registry/errors.ts";
-import { isBlank, renamer } from "../registry/fields.ts";
+import { isBlank, renamer, toText } from "../registry/fields.ts";
 import { type Row, readRows } from "../registry/files/rows.ts";
 import type { Source } from "../registry/files/source.ts";
 import { parse } from "../registry/parse.ts";
@@ -16,6 +16,9 @@ export interface CaseResults {
   class: string | undefined;
   tags: string[];
   trials: TrialScore[];
+  /** The first row whose outcome is a `pass`, and the first whose outcome is a `score` between 0 and 1. */
+  passAt?: string;
+  gradeAt?: string;
 }
 
 export interface ResultFile {
@@ -30,12 +33,16 @@ const TRUTHS = new Map([
   ...["false", "fail", "failed", "no", "n", "0", "0.0"].map((word) => [word, false] as const),
 ]);
 
+const UNGROUP = "Write it with no thousands separator, and with more or fewer than three decimals.";
+
 function numeric(schema: z.ZodNumber): z.ZodType<number | undefined> {
   const read = (text: string): number | string => {
     const value = readNumber(text.replace(/%\s*$/, ""));
     return value === undefined ? text : text.trim().endsWith("%") ? value / 100 : value;
   };
-  return optionalCell(z.preprocess((value) => (typeof value === "string" ? read(value) : value), schema));
+  const error = ({ input }: { input: unknown }): string => `${quote(toText(input))} is not a number`;
+  const number = z.number({ error }).pipe(schema);
+  return optionalCell(z.preprocess((value) => (typeof value === "string" ? read(value) : value), number));
 }
 
 const Result = z.object({
@@ -75,10 +82,12 @@ export async function readResultFile(source: Source, path: string): Promise<Resu
     seen.set(key, row.at);
     columns ??= Object.keys(row.fields);
     file.hasLabels ||= "labels" in row.fields;
-    const results = file.cases.get(result.id) ?? { at: row.at, class: undefined, tags: [], trials: [] };
+    const results: CaseResults = file.cases.get(result.id) ?? { at: row.at, class: undefined, tags: [], trials: [] };
     results.class = agreedClass(result.id, results, { at: row.at, class: result.class });
     results.tags.push(...(result.tags ?? []));
     results.trials.push(toTrial(result, row.at));
+    if (result.pass !== undefined) results.passAt ??= row.at;
+    else if (result.score && result.score < 1) results.gradeAt ??= row.at;
     file.cases.set(result.id, results);
   }
   if (!columns) throw badInput("no_cases", `${file.name} has no results.`);
@@ -88,7 +97,14 @@ export async function readResultFile(source: Source, path: string): Promise<Resu
 
 function readResult({ fields, at, decimalComma }: Row): z.infer<typeof Result> {
   const unclear = decimalComma && [fields.cost, fields.latencyMs].map(String).find(isAmbiguousNumber);
-  if (unclear) throw badInput("invalid_row", `${at}: the comma in ${quote(unclear)} could mark decimals or thousands.`);
+  if (unclear) {
+    throw badInput("invalid_row", `${at}: the comma in ${quote(unclear)} could mark decimals or thousands. ${UNGROUP}`);
+  }
+  // Where commas mark decimals, points mark thousands, and a time read a thousand times too short would meet any limit.
+  const time = toText(fields.latencyMs).trim();
+  if (decimalComma && /^[1-9]\d{0,2}\.\d{3}$/.test(time)) {
+    throw badInput("invalid_row", `${at}: the point in ${quote(time)} could mark decimals or thousands. ${UNGROUP}`);
+  }
   if ("id" in fields) return parse(Result, fields, at);
   throw badInput("invalid_row", `${at}: the row has no id. Its columns are ${listSome(Object.keys(fields), 12)}.`);
 }
@@ -101,6 +117,14 @@ export function agreedClass(id: string, one: Classed | undefined, other: Classed
     throw badInput("invalid_row", `The case ${quote(id)} has the class ${classes}.`);
   }
   return one?.class ?? other?.class;
+}
+
+/** A grade of 0.9 may well be a fail, so it cannot be set against a `pass`. */
+export function requireOneScale(id: string, one: CaseResults | undefined, other: CaseResults | undefined): void {
+  const [passAt, gradeAt] = [one?.passAt ?? other?.passAt, one?.gradeAt ?? other?.gradeAt];
+  if (!passAt || !gradeAt) return;
+  const scales = `a pass or fail on ${passAt} and only a score on ${gradeAt}`;
+  throw badInput("invalid_row", `The case ${quote(id)} has ${scales}. Give both rows a pass, or neither.`);
 }
 
 /** Where a row has both, `pass` is the outcome and `score` is compared beside it, as a metric. */
