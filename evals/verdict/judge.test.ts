@@ -209,14 +209,15 @@ describe("limits", () => {
 
 describe("missing trials", () => {
   const critical = (baseline, candidate) => [same(500), some(1, baseline, candidate, { class: "a" })];
-  const graded = (length, after) => some(length, { score: 0.9 }, after);
+  const thrice = (score) => Array(3).fill({ score, labels: [] });
+  const slipping = (length) => Array(length).fill({ baseline: thrice(0.9), candidate: thrice(0.88) });
   rules([
     ["the candidate's count as failures for a pass", [same(90), some(10, "1", "?")], {}, `${GAPS} not_shown_safe`],
     ["the baseline's count as passes", [same(50), some(50, "?", "0")], {}, `${GAPS} not_shown_safe`],
     ["a pass that survives them stands", [same(500), some(1, "1", "?")], {}, "pass"],
     ["a block that survives them stands", [...moved(95, 30, 0), some(5, "1", "?")], {}, "block regression"],
-    ["a slight, steady drop blocks", [graded(100, { score: 0.869 })], {}, "block regression"],
-    ["a gap cannot hide that", [graded(99, { score: 0.869 }), some(1, "?", "?")], {}, `${GAPS} not_shown_safe`],
+    ["a slight, steady drop blocks", [slipping(60)], {}, "block regression"],
+    ["a gap cannot hide that", [slipping(59), some(1, "???", "???")], {}, `${GAPS} not_shown_safe`],
     ["one on a critical case is no pass", critical("1", "?"), { critical: ["a"] }, `${GAPS} critical_missing`],
     ["nor is one on its baseline", critical("?", "1"), { critical: ["a"] }, `${GAPS} critical_missing`],
   ]);
