@@ -5,6 +5,7 @@ export default defineConfig({
     globalSetup: "testing/setup.ts",
     setupFiles: "testing/seed.ts",
     exclude: ["**/node_modules/**", "**/dist/**", "**/.gate/**"],
+    server: { deps: { external: [/\/dist\//] } },
     // Tests start the real command, often many times, on machines with few cores.
     testTimeout: 120_000,
     hookTimeout: 120_000,

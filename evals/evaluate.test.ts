@@ -177,10 +177,10 @@ describe("a bundle that runs out of time on its first try", () => {
     expect(await gate.evaluate("old.yaml")).toMatchObject({ verdict: "block", calls: 0 });
   });
 
-  test("cannot shed that failure by being a baseline first", async () => {
+  test("is tried afresh as a candidate: its retries as a baseline do not count", async () => {
     const { gate, evaluate } = await pair(2, reply, options);
     expect(await evaluate()).toMatchObject({ baseline: { score: 1 }, missing: 0 });
-    expect((await gate.evaluate("old.yaml")).verdict).toBe("block");
+    expect((await gate.evaluate("old.yaml")).calls).toBe(3);
   });
 });
 

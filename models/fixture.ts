@@ -59,5 +59,7 @@ export function recordedModel(answers: readonly RecordedAnswer[]): Model {
 /** Values match as text, since a table cannot tell 7 from "7". */
 function keyOf(fields: Fields, names: readonly string[]): string {
   const values = names.map((name) => fieldOf(fields, name));
-  return JSON.stringify(values.map((value) => (value instanceof Object ? canonicalJson(value) : toText(value))));
+  return JSON.stringify(
+    values.map((value) => (value instanceof Object ? canonicalJson(value) : toText(value))),
+  ).normalize();
 }

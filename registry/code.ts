@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, extname, relative, resolve, sep } from "node:path";
-import type { Loader, Plugin } from "esbuild";
+import type { Loader, OnResolveResult, Plugin } from "esbuild";
 import * as z from "zod";
 import { bytesObject, Digest, type StoredObject } from "./digest.ts";
 import { badInput, messageOf } from "./errors.ts";
@@ -87,22 +87,23 @@ async function followImports(
   entryPoints: string[],
   read: (path: string) => Promise<Uint8Array>,
 ): Promise<void> {
+  const refused = (text: string): OnResolveResult => ({ errors: [{ text }] });
   const fromSource: Plugin = {
     name: "source",
     setup(build) {
       build.onResolve({ filter: /./ }, async ({ path, importer, kind }) => {
         if (kind === "entry-point") return { path, namespace: "source" };
-        if (/^(\/|file:|[A-Za-z]:[\\/])/.test(path)) throw new Error(`import "${path}" by a relative path.`);
+        if (/^([/#]|file:|[A-Za-z]:[\\/])/.test(path)) return refused(`import "${path}" by a relative path.`);
         if (!path.startsWith(".")) {
           if (!isLinkedPackage(dirname(importer), path)) return { path, external: true };
-          throw new Error(
+          return refused(
             `"${path}" is a link to a working tree, which no digest covers. Import it by a relative path.`,
           );
         }
         for (const file of spellings(resolve(dirname(importer), path))) {
           if (await source.has(file)) return { path: file, namespace: "source" };
         }
-        throw new Error(`it imports "${path}", which does not exist.`);
+        return refused(`it imports "${path}", which does not exist.`);
       });
       build.onLoad({ filter: /./ }, async ({ path }) => ({ contents: await read(path), loader: loaderFor(path) }));
     },

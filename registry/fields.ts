@@ -59,26 +59,24 @@ export function pickFields(fields: Fields, names: readonly string[]): Fields {
 /** Renames a row's fields, given `{ newName: header }`. The work is reused while rows have the same headers. */
 export function renamer(headers: Record<string, string>): (fields: Fields) => Fields {
   let seen = "";
-  let renames = new Map<string, string>();
+  let plan: [name: string, key: string][] | undefined;
   return (fields) => {
     const keys = Object.keys(fields);
     const signature = keys.join("\0");
-    if (signature !== seen) [seen, renames] = [signature, planRenames(keys, headers)];
-    if (renames.size === 0) return fields;
-    return Object.fromEntries(keys.map((key) => [renames.get(key) ?? key, fields[key]]));
+    if (signature !== seen) [seen, plan] = [signature, planRenames(keys, headers)];
+    return plan ? Object.fromEntries(plan.map(([name, key]) => [name, fields[key]])) : fields;
   };
 }
 
-function planRenames(keys: readonly string[], headers: Record<string, string>): Map<string, string> {
-  const renames = new Map<string, string>();
-  for (const [name, header] of Object.entries(headers)) {
+/** Each field of the new row, with the key that it comes from. One column may be given several names. */
+function planRenames(keys: readonly string[], headers: Record<string, string>): [string, string][] | undefined {
+  const renames = Object.entries(headers).flatMap(([name, header]): [string, string][] => {
     const key = keyFor(keys, header);
-    if (key !== undefined && key !== name) renames.set(key, name);
-  }
-  for (const [key, name] of renames) {
-    if (keys.includes(name) && !renames.has(name)) {
-      throw badInput("ambiguous_field", `${quote(key)} is renamed to ${quote(name)}, which is already a field.`);
-    }
-  }
-  return renames;
+    return key === undefined ? [] : [[name, key]];
+  });
+  if (renames.every(([name, key]) => name === key)) return undefined;
+  const kept = keys.filter((key) => !renames.some(([, source]) => source === key));
+  const [name, key = ""] = renames.find(([target]) => kept.includes(target)) ?? [];
+  if (name) throw badInput("ambiguous_field", `${quote(key)} is renamed to ${quote(name)}, which is already a field.`);
+  return [...kept.map((own): [string, string] => [own, own]), ...renames];
 }

@@ -10,7 +10,7 @@ export type Validator = (value: unknown) => string | undefined;
 /** An unknown keyword is refused: a misspelt `required` would accept anything. */
 export async function compileSchema(schema: Fields): Promise<Validator> {
   const isDraft7 = /draft-0[467]/.test(String(schema.$schema));
-  const Ajv = isDraft7 ? (await import("ajv")).Ajv : (await import("ajv/dist/2020.js")).Ajv2020;
+  const Ajv = isDraft7 ? (await import("ajv")).default.Ajv : (await import("ajv/dist/2020.js")).default.Ajv2020;
   const ajv = new Ajv({ strict: false, strictSchema: true, meta: false, validateSchema: false, logger: false });
   (await import("ajv-formats")).default.default(ajv);
   try {

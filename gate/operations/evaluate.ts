@@ -136,6 +136,7 @@ function nextStep(record: VerdictRecord, id: string, { active }: Release): strin
   const { verdict, candidate, baseline, broken, needs } = record;
   if (verdict === "pass") {
     if (active?.digest === candidate.digest) return "gate status";
+    if (baseline && !active) return `gate adopt ${baseline.version}`;
     return `gate ${active?.digest === baseline?.digest ? "promote" : "evaluate"} ${candidate.version}`;
   }
   if (needs?.repeats) return `${sameAgain(record)} --repeats ${needs.repeats}`;
