@@ -43,6 +43,8 @@ export type Messages = z.infer<typeof Messages>;
 export interface Request {
   fields: Fields;
   messages?: Messages | undefined;
+  /** Turns that follow the prompt: calls of client tools, and their results. */
+  after?: Messages | undefined;
 }
 
 /** All that a bundle gets to see of a request. */
@@ -54,6 +56,8 @@ export const Input = z.object({
 export type Input = z.infer<typeof Input>;
 
 export interface InputReader {
+  /** The names of the fields that the bundle sees. */
+  fields: readonly string[];
   /** Throws if the request lacks what the bundle needs. */
   read(request: Request): Input;
 }
@@ -68,6 +72,7 @@ export function inputReader(bundle: Bundle): InputReader {
   ];
   const isPrompted = bundle.model !== undefined && bundle.model.provider !== "fixture";
   return {
+    fields: visible,
     read(request) {
       for (const name of required) requireField(request.fields, name);
       if (args.fields.length > 0) args.evaluate(request.fields);
@@ -78,6 +83,7 @@ export function inputReader(bundle: Bundle): InputReader {
         else messages.push(toMessage(message));
       }
       if (prompt) messages.push({ role: "user", content: prompt.render(request.fields) });
+      if (request.after) messages.push(...request.after.map(toMessage));
       if ((isPrompted || visible.length === 0) && (messages.at(-1)?.role ?? "assistant") === "assistant") {
         const own = bundle.model ? "a prompt" : "inputs";
         const advice = `Give the bundle ${own}, or the case messages that end with the user's turn.`;

@@ -32,13 +32,27 @@ export async function openLoop(
     (await (await import("./retrieval.ts")).openRetriever(bundle.retrieval, bundle.code, outfit.read));
   const { steps: mostSteps = DEFAULT_STEPS, tokens: mostTokens = DEFAULT_TOKENS } = bundle.limits;
 
+  // Text that comes before a tool call is not the output, and a guard has to see all of an output first.
+  const canStream = toolbox.offers.length === 0 && guards.every(({ tools }) => tools);
+
   async function ask(run: Run, step: number): Promise<ModelStep> {
     if (step >= mostSteps) throw new Fault("step-limit", `no output after ${mostSteps} steps`);
-    const { input, trace } = run;
+    const { input, trace, setting } = run;
+    const { maxTokens } = setting;
+    const onText = canStream && setting.onText ? outfit.secrets.scrubStream(setting.onText) : undefined;
     const { system } = input;
     const messages = conversationOf(input, trace);
     const script = { input: input.fields, seen: () => seenSoFar(trace), step };
-    const request = { system, messages, output: type?.schema, seed: trace.seed, tools: toolbox.offers, script };
+    const request = {
+      system,
+      messages,
+      output: type?.schema,
+      seed: trace.seed,
+      tools: toolbox.offers,
+      script,
+      maxTokens,
+      onText,
+    };
     const elapsed = lap(run);
     const reply = await model.complete(request, run.stopwatch);
     const asked = stepOf(reply, shortHash(JSON.stringify([system, messages])), elapsed(), outfit.secrets);

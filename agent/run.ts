@@ -19,6 +19,10 @@ export interface Setting {
   live?: Trace | undefined;
   /** A role that has to approve every write. */
   holdWrites?: string | undefined;
+  /** Given the output as it is written, where nothing could still stop it. The rest is in the trace at the end. */
+  onText?: ((text: string) => void) | undefined;
+  /** The caller's limit on a reply, for a bundle that sets none. */
+  maxTokens?: number | undefined;
   /** `pending` suspends the run. The default is `undecided`, which never acts. */
   decide?(approval: ApprovalStep): ApprovalStep["decision"];
   /** Makes the trace durable. It is called before and after each live write. */

@@ -35,8 +35,8 @@ export class Runtime {
   readonly #held: { close(): Promise<void> }[] = [];
   #exporter: Promise<Exporter> | undefined;
 
-  /** `services` stand in for tools under evaluation. Their code must be in the store. */
-  constructor(site: Site, services: readonly ServiceSpec[] = []) {
+  /** `services` stand in for tools under evaluation. Their code must be in the store. `patienceMs` bounds retries. */
+  constructor(site: Site, services: readonly ServiceSpec[] = [], patienceMs?: number) {
     const { store, env, stateFolder } = site;
     const hold: Surroundings["hold"] = (resource) => {
       if (this.cancelled.aborted) void resource.close();
@@ -44,7 +44,7 @@ export class Runtime {
       return resource;
     };
     setMaxListeners(0, this.cancelled);
-    const providers = hold(new Providers(env, this.cancelled));
+    const providers = hold(new Providers(env, this.cancelled, patienceMs));
     this.#site = site;
     this.#surroundings = { env, stateFolder, providers, hold, read: (digest) => readObject(store, digest) };
     this.#services = services.map((spec) => openService(spec, this.#surroundings));

@@ -180,7 +180,7 @@ describe("a bundle that runs out of time on its first try", () => {
   test("is tried afresh as a candidate: its retries as a baseline do not count", async () => {
     const { gate, evaluate } = await pair(2, reply, options);
     expect(await evaluate()).toMatchObject({ baseline: { score: 1 }, missing: 0 });
-    expect((await gate.evaluate("old.yaml")).calls).toBe(3);
+    expect((await gate.evaluate("old.yaml")).calls).toBe(1);
   });
 });
 

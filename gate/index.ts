@@ -1,4 +1,5 @@
-import type { ChangeResult } from "./operations/change.ts";
+import { type ActionResult, decide } from "./operations/approve.ts";
+import type { Acting, ChangeResult } from "./operations/change.ts";
 import { type DiffResult, diff } from "./operations/diff.ts";
 import {
   type EvaluateManyResult,
@@ -7,11 +8,14 @@ import {
   evaluate,
   evaluateMany,
 } from "./operations/evaluate.ts";
+import { type LogResult, log } from "./operations/log.ts";
 import { adopt, type PromoteOptions, promote } from "./operations/promote.ts";
 import { type RegisterResult, register } from "./operations/register.ts";
 import { type RollbackOptions, rollback } from "./operations/rollback.ts";
 import { type ShowOptions, type ShowResult, show } from "./operations/show.ts";
-import { type LogResult, log, type StatusResult, status } from "./operations/status.ts";
+import { type StatusResult, status } from "./operations/status.ts";
+import { type ReplayOptions, type ReplayResult, type RunResult, replay, run } from "./operations/traffic.ts";
+import type { RunningServer, ServeOptions } from "./server/serve.ts";
 import { type OpenOptions, openWorkspace } from "./workspace.ts";
 
 export type { Trace } from "../agent/trace.ts";
@@ -21,6 +25,8 @@ export { GateError } from "../registry/errors.ts";
 export { type CompareOptions, type CompareResult, compare } from "./operations/compare.ts";
 export { type InitResult, init } from "./operations/init.ts";
 export type {
+  Acting,
+  ActionResult,
   ChangeResult,
   DiffResult,
   EvaluateManyResult,
@@ -30,7 +36,12 @@ export type {
   OpenOptions,
   PromoteOptions,
   RegisterResult,
+  ReplayOptions,
+  ReplayResult,
   RollbackOptions,
+  RunningServer,
+  RunResult,
+  ServeOptions,
   ShowOptions,
   ShowResult,
   StatusResult,
@@ -44,6 +55,13 @@ export interface Gate {
   evaluateMany(refs: string[], options?: EvaluateOptions): Promise<EvaluateManyResult>;
   promote(ref: string, options?: PromoteOptions): Promise<ChangeResult>;
   rollback(options?: RollbackOptions): Promise<ChangeResult>;
+  /** `id` is a held action's, or the version that waits for a sign-off. */
+  approve(id: string, options?: Acting): Promise<ActionResult | ChangeResult>;
+  reject(id: string, options?: Acting): Promise<ActionResult | ChangeResult>;
+  run(input: Record<string, unknown>, options?: { key?: string }): Promise<RunResult>;
+  replay(file: string, options?: ReplayOptions): Promise<ReplayResult>;
+  /** Close the server before the project. */
+  serve(options?: ServeOptions): Promise<RunningServer>;
   status(): Promise<StatusResult>;
   log(): Promise<LogResult>;
   show(ref: string, options?: ShowOptions): Promise<ShowResult>;
@@ -61,6 +79,11 @@ export async function openGate(options: OpenOptions = {}): Promise<Gate> {
     evaluateMany: (refs, settings) => evaluateMany(workspace, refs, settings),
     promote: (ref, settings) => promote(workspace, ref, settings),
     rollback: (settings) => rollback(workspace, settings),
+    approve: (id, settings) => decide(workspace, id, true, settings),
+    reject: (id, settings) => decide(workspace, id, false, settings),
+    run: (input, settings) => run(workspace, input, settings),
+    replay: (file, settings) => replay(workspace, file, settings),
+    serve: async (settings) => (await import("./server/serve.ts")).serve([workspace], settings),
     status: () => status(workspace),
     log: () => log(workspace),
     show: (ref, settings) => show(workspace, ref, settings),

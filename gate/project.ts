@@ -7,13 +7,15 @@ import { badInput } from "../registry/errors.ts";
 import { workingTree } from "../registry/files/source.ts";
 import { readYaml } from "../registry/files/yaml.ts";
 import { parse } from "../registry/parse.ts";
-import { Stages } from "../stages/config.ts";
+import { LiveSettings, Roles, Stages } from "../stages/config.ts";
 
 const Config = z.strictObject({
   agent: z.string().regex(/^[A-Za-z0-9][\w.-]{0,99}$/, "may have letters, digits, dots, hyphens and underscores"),
   suite: SuiteConfig,
   policy: Policy.nullish().transform((policy) => policy ?? {}),
   stages: Stages,
+  live: LiveSettings,
+  roles: Roles,
 });
 
 export interface Project extends z.infer<typeof Config> {

@@ -1,11 +1,11 @@
 import { userInfo } from "node:os";
 import { join, resolve } from "node:path";
-import type { Site } from "../agent/runtime.ts";
 import type { Environment } from "../models/secrets.ts";
 import { type Source, workingTree } from "../registry/files/source.ts";
-import { type Ledger, openLedger } from "../registry/ledger.ts";
+import { openLedger } from "../registry/ledger.ts";
 import { openStore } from "../registry/store/open.ts";
 import { foldLedger, type Release } from "../stages/release.ts";
+import type { LiveSite } from "../stages/site.ts";
 import { loadProject, type Project } from "./project.ts";
 
 export interface OpenOptions {
@@ -22,13 +22,11 @@ export interface OpenOptions {
 }
 
 /** A project with its store open: what every operation works on. */
-export interface Workspace extends Site {
+export interface Workspace extends LiveSite {
   project: Project;
   cwd: string;
   files: Source;
-  ledger: Ledger;
   actor: string;
-  now(): Date;
 }
 
 export async function openWorkspace(options: OpenOptions): Promise<Workspace> {
@@ -39,8 +37,11 @@ export async function openWorkspace(options: OpenOptions): Promise<Workspace> {
   const store = await openStore(stateFolder, env.GATE_DATABASE_URL);
   const actor = options.actor || env.GATE_ACTOR || env.GITHUB_ACTOR || env.GITLAB_USER_LOGIN || accountName();
   const ledger = openLedger(store, project.agent, actor, now);
+  const { agent, live, roles } = project;
   return {
-    agent: project.agent,
+    agent,
+    live,
+    roles,
     warn,
     project,
     cwd,
@@ -65,4 +66,10 @@ function accountName(): string {
     // Containers often run under a user id that has no account.
     return `uid ${process.getuid?.()}`;
   }
+}
+
+/** A server outlives edits to gate.yaml. Evidence and roles are checked against the file as it is now. */
+export async function withCurrentProject(workspace: Workspace): Promise<Workspace> {
+  const project = await loadProject(workspace.cwd, workspace.project.path);
+  return { ...workspace, project, roles: project.roles };
 }

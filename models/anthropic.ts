@@ -6,7 +6,8 @@ import { badInput, messageOf } from "../registry/errors.ts";
 import { type Fields, jsonIn } from "../registry/fields.ts";
 import { parse } from "../registry/parse.ts";
 import { resolveHeaders, resolveUrl } from "./endpoint.ts";
-import type { HttpClient } from "./http.ts";
+import { eventReader } from "./events.ts";
+import type { HttpCall, HttpClient } from "./http.ts";
 import { connectionFailure, type Peer, statusFailure, unreadableAnswer } from "./http-failure.ts";
 import { Fault, type Message, type Model, type ModelReply, ProviderError } from "./model.ts";
 
@@ -38,6 +39,8 @@ const Thinking = z.array(
   ]),
 );
 
+const TextDelta = z.object({ delta: z.object({ type: z.literal("text_delta"), text: z.string() }) });
+
 const Reply = z.object({
   content: z.array(Block),
   stop_reason: z.custom<keyof typeof STOPS>((reason) => Object.hasOwn(STOPS, String(reason))),
@@ -63,12 +66,12 @@ export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, 
     fetch: (url, init) => send(http, peer, String(url), init, headers),
   });
   return {
-    async complete({ system, messages, output, tools }, stopwatch) {
+    async complete({ system, messages, output, tools, maxTokens, onText }, stopwatch) {
       const format = output && ({ type: "json_schema", schema: supportedSchema(output) } as const);
       const body: Anthropic.MessageCreateParamsNonStreaming = {
         ...params.extra,
         model: spec.name,
-        max_tokens: params.maxTokens ?? DEFAULT_MAX_TOKENS,
+        max_tokens: params.maxTokens ?? maxTokens ?? DEFAULT_MAX_TOKENS,
         stop_sequences: params.stop,
         system,
         messages: turnsOf(messages),
@@ -77,8 +80,19 @@ export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, 
         }),
         ...((format || effort) && { output_config: { format, effort } }),
       };
+      const ask = (signal: AbortSignal): Promise<Anthropic.Message> => {
+        if (!onText) return client.messages.create(body, { signal });
+        const onChunk = eventReader((event) => {
+          const text = TextDelta.safeParse(event).data?.delta.text;
+          if (text) onText(text);
+        });
+        const streaming = client.withOptions({
+          fetch: (url, init) => send(http, peer, String(url), init, headers, onChunk),
+        });
+        return streaming.messages.stream(body, { signal }).finalMessage();
+      };
       const answer = await stopwatch.time((signal) =>
-        client.messages.create(body, { signal }).catch((error: unknown) => {
+        ask(signal).catch((error: unknown) => {
           const cause = error instanceof Error ? error.cause : undefined;
           throw cause instanceof ProviderError || cause instanceof Fault ? cause : connectionFailure(peer, error);
         }),
@@ -97,13 +111,15 @@ async function send(
   url: string,
   init: RequestInit | undefined,
   own: Record<string, string>,
+  onChunk?: HttpCall["onChunk"],
 ): Promise<Response> {
   // The SDK also adds headers from the environment, which no digest covers.
   const standard = [...new Headers(init?.headers)].filter(([name]) => SDK_HEADERS.includes(name));
   const headers = { ...Object.fromEntries(standard), ...own };
-  const call = { url: new URL(url), method: "POST", headers, body: String(init?.body) };
+  const call = { url: new URL(url), method: "POST", headers, body: String(init?.body), onChunk };
   const { status, body, header } = await http.send(peer, call, init?.signal ?? undefined);
   if (status !== 200) throw statusFailure(peer, status, body, header);
+  if (onChunk) return new Response(body, { headers: { "content-type": "text/event-stream" } });
   if (jsonIn(body) === undefined) throw unreadableAnswer(peer, body);
   return new Response(body, { headers: { "content-type": "application/json" } });
 }

@@ -12,6 +12,8 @@ export interface HttpCall {
   method: string;
   headers: Record<string, string>;
   body: string | undefined;
+  /** Given the body of a 200 as it arrives. */
+  onChunk?: ((chunk: Buffer) => void) | undefined;
 }
 
 export interface HttpAnswer {
@@ -38,7 +40,7 @@ export class HttpClient {
   }
 
   /** Uses undici's handler interface: a stream for each reply would cost as much as the rest of the call. */
-  send(peer: Peer, { url, method, headers, body }: HttpCall, signal?: AbortSignal): Promise<HttpAnswer> {
+  send(peer: Peer, { url, method, headers, body, onChunk }: HttpCall, signal?: AbortSignal): Promise<HttpAnswer> {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
       let head: Omit<HttpAnswer, "body">;
@@ -52,7 +54,10 @@ export class HttpClient {
           onResponseStart(_call, status, received) {
             head = { status, header: (name) => received[name]?.toString() };
           },
-          onResponseData: (_call, chunk) => void chunks.push(chunk),
+          onResponseData(_call, chunk) {
+            chunks.push(chunk);
+            if (head.status === 200) onChunk?.(chunk);
+          },
           onResponseEnd: () => resolve({ ...head, body: Buffer.concat(chunks).toString() }),
           onResponseError(_call, error) {
             const isFlood = codeOf(error) === "UND_ERR_RES_EXCEEDED_MAX_SIZE";

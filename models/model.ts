@@ -33,6 +33,10 @@ export interface ModelRequest {
   output: Fields | undefined;
   seed: number | undefined;
   tools: readonly ToolOffer[];
+  /** For a bundle that sets no limit. */
+  maxTokens?: number | undefined;
+  /** Given the start of the reply's text, piece by piece, by a provider that can stream. */
+  onText?: ((text: string) => void) | undefined;
   /** What the messages say, as data for a fixture: the case's visible fields, and what the run has seen so far. */
   script: { input: Fields; seen: () => Fields; step: number };
 }

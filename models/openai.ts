@@ -5,6 +5,7 @@ import { resolveHeaders, resolveUrl } from "./endpoint.ts";
 import type { HttpClient } from "./http.ts";
 import { statusFailure, unreadableAnswer } from "./http-failure.ts";
 import { type Message, type Model, type ModelReply, type ModelRequest, readArguments, type ToolCall } from "./model.ts";
+import { gatherStream } from "./openai-stream.ts";
 import type { Secrets } from "./secrets.ts";
 
 const Choice = z.object({
@@ -37,6 +38,8 @@ const Completion = z.object({
     .nullish(),
 });
 
+const STREAMING = { stream: true, stream_options: { include_usage: true } };
+
 /** Any Chat Completions server. */
 export function openAiModel(spec: OpenAiSpec, params: Params, secrets: Secrets, http: HttpClient): Model {
   const peer = { address: spec.baseUrl, secrets };
@@ -56,10 +59,19 @@ export function openAiModel(spec: OpenAiSpec, params: Params, secrets: Secrets, 
   };
   return {
     async complete(request, stopwatch) {
-      const body = JSON.stringify({ ...settings, ...conversation(request) });
-      const answer = await stopwatch.time((signal) => http.send(peer, { url, method: "POST", headers, body }, signal));
+      const { onText, maxTokens } = request;
+      const stream = onText && gatherStream(onText);
+      const asked = { ...tokenLimit(spec, url, maxTokens), ...(stream && STREAMING) };
+      const call = {
+        url,
+        method: "POST",
+        headers,
+        body: JSON.stringify({ ...asked, ...settings, ...conversation(request) }),
+        onChunk: stream?.onChunk,
+      };
+      const answer = await stopwatch.time((signal) => http.send(peer, call, signal));
       if (answer.status !== 200) throw statusFailure(peer, answer.status, answer.body, answer.header);
-      const completion = Completion.safeParse(jsonIn(answer.body));
+      const completion = Completion.safeParse(stream?.completion() ?? jsonIn(answer.body));
       if (!completion.success) throw unreadableAnswer(peer, answer.body);
       return toReply(completion.data);
     },

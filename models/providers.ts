@@ -3,7 +3,7 @@ import { addressOf, endpointHash, type HostedSpec } from "./endpoint.ts";
 import { type Responder, recordedModel, scriptedModel } from "./fixture.ts";
 import type { HttpClient } from "./http.ts";
 import type { LlamaEngine } from "./llama/engine.ts";
-import type { Model } from "./model.ts";
+import { type Model, ProviderError } from "./model.ts";
 import { createRetrier, type Retrier } from "./retry.ts";
 import type { Environment, Secrets } from "./secrets.ts";
 
@@ -23,11 +23,13 @@ export function isHosted(spec: ModelSpec): spec is HostedSpec {
 export class Providers {
   readonly #env: Environment;
   readonly #cancelled: AbortSignal;
+  readonly #patienceMs: number | undefined;
   readonly #retriers = new Map<string, Retrier>();
   #http: Promise<HttpClient> | undefined;
   #llama: Promise<LlamaEngine> | undefined;
 
-  constructor(env: Environment, cancelled: AbortSignal) {
+  constructor(env: Environment, cancelled: AbortSignal, patienceMs?: number) {
+    this.#patienceMs = patienceMs;
     this.#env = env;
     this.#cancelled = cancelled;
   }
@@ -56,7 +58,7 @@ export class Providers {
   }
 
   retrier(endpoint: string): Retrier {
-    const retrier = this.#retriers.get(endpoint) ?? createRetrier(this.#cancelled);
+    const retrier = this.#retriers.get(endpoint) ?? createRetrier(this.#cancelled, this.#patienceMs);
     this.#retriers.set(endpoint, retrier);
     return retrier;
   }
@@ -67,5 +69,19 @@ export class Providers {
 }
 
 function withRetries(model: Model, retry: Retrier): Model {
-  return { complete: (request, stopwatch) => retry(stopwatch, () => model.complete(request, stopwatch)) };
+  return {
+    complete(request, stopwatch) {
+      if (!request.onText) return retry(stopwatch, () => model.complete(request, stopwatch));
+      let hasSpoken = false;
+      const onText = (text: string): void => {
+        hasSpoken = true;
+        request.onText?.(text);
+      };
+      // Text that has gone out cannot be taken back, so a second try would be spliced onto the first.
+      const final = (error: unknown): never => {
+        throw hasSpoken && error instanceof ProviderError ? new ProviderError("rejected", error.message) : error;
+      };
+      return retry(stopwatch, () => model.complete({ ...request, onText }, stopwatch).catch(final));
+    },
+  };
 }

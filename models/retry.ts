@@ -16,7 +16,7 @@ const DOWN_AFTER = 8;
 export type Retrier = <T>(stopwatch: Stopwatch, call: () => Promise<T>) => Promise<T>;
 
 /** One for each endpoint, shared by every bundle that calls it. */
-export function createRetrier(cancelled: AbortSignal): Retrier {
+export function createRetrier(cancelled: AbortSignal, deadlineMs = DEADLINE_MS): Retrier {
   const throttle = new Throttle();
   cancelled.addEventListener("abort", () => throttle.open(), { once: true });
   let givenUp = 0;
@@ -43,9 +43,9 @@ export function createRetrier(cancelled: AbortSignal): Retrier {
         const tries = isRateLimit ? ++refusals : ++failures;
         const waitMs = Math.max(error.retryAfterMs ?? backoff(tries), tries * 10);
 
-        if (performance.now() + waitMs - firstFailureMs > DEADLINE_MS) {
+        if (performance.now() + waitMs - firstFailureMs > deadlineMs) {
           if (lastAnswerMs > firstFailureMs) throw error;
-          throw outOfReach("provider_unavailable", `${error.message} The wait would pass ${DEADLINE_MS / 1000} s.`);
+          throw outOfReach("provider_unavailable", `${error.message} The wait would pass ${deadlineMs / 1000} s.`);
         }
         // While an endpoint is down each call gets one attempt. Stopping instead would let a few bad cases end every run.
         if (!isRateLimit && (failures >= ATTEMPTS || givenUp >= DOWN_AFTER)) {

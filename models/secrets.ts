@@ -41,6 +41,19 @@ export class Secrets {
     return this.#scrub(text, SHORTEST_IN_ANSWERS);
   }
 
+  /** Holds back the end of the text for as long as it could be the start of a secret. */
+  scrubStream(emit: (text: string) => void): (text: string) => void {
+    const secrets = this.#spellings.map(({ value }) => value).filter(({ length }) => length >= SHORTEST_IN_ANSWERS);
+    let held = "";
+    return (text) => {
+      const clean = this.scrubAnswer(held + text);
+      let safe = Math.max(0, clean.length - (secrets[0]?.length ?? 0));
+      while (safe < clean.length && !secrets.some((secret) => secret.startsWith(clean.slice(safe)))) safe += 1;
+      held = clean.slice(safe);
+      if (safe > 0) emit(clean.slice(0, safe));
+    };
+  }
+
   #scrub(text: string, shortest: number): string {
     let clean = text;
     for (const { value, name } of this.#spellings) {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Digest } from "./digest.ts";
+import { Gauge, Rates, RolloutStep } from "./rollout-plan.ts";
 
 export const Decision = z.enum(["pass", "block", "inconclusive"]);
 export type Decision = z.infer<typeof Decision>;
@@ -20,17 +21,50 @@ export const Evaluated = z.object({
 });
 export type Evaluated = z.infer<typeof Evaluated>;
 
+const reason = z.string().optional();
+
 export const LedgerEvent = z.discriminatedUnion("type", [
   z.object({ type: z.literal("registered"), bundle: Digest, version: z.string(), file: z.string() }),
   Evaluated,
   z.object({ type: z.literal("adopted"), bundle: Digest }),
   z.object({
+    type: z.literal("rolloutStarted"),
+    bundle: Digest,
+    baseline: Digest,
+    verdict: Digest,
+    policy: Digest,
+    gauge: Gauge,
+    steps: z.array(RolloutStep).min(1),
+    reason,
+  }),
+  z.object({ type: z.literal("signOffAsked"), bundle: Digest }),
+  z.object({ type: z.literal("signedOff"), bundle: Digest, reason }),
+  z.object({
+    type: z.literal("advanced"),
+    bundle: Digest,
+    step: z.int(),
+    evidence: z.string(),
+    unproven: z.boolean(),
+    reason,
+  }),
+  z.object({
     type: z.literal("activated"),
     bundle: Digest,
     verdict: Digest.nullable(),
     override: z.boolean(),
-    reason: z.string().optional(),
+    /** What its last live step showed. */
+    evidence: z.string().optional(),
+    unproven: z.boolean().optional(),
+    gauge: Gauge.optional(),
+    rates: Rates.optional(),
+    reason,
   }),
-  z.object({ type: z.literal("rolledBack"), bundle: Digest, to: Digest, reason: z.string().optional() }),
+  z.object({
+    type: z.literal("rolledBack"),
+    bundle: Digest,
+    to: Digest,
+    cause: z.enum(["harm", "deadline"]).optional(),
+    reason,
+  }),
 ]);
 export type LedgerEvent = z.infer<typeof LedgerEvent>;

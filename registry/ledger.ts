@@ -20,10 +20,10 @@ export interface Ledger {
   /** Every entry, oldest first, with the chain checked. */
   read(): Promise<readonly Entry[]>;
   /** Writes the event only if `seen` is still the whole ledger. */
-  append(seen: readonly Entry[], event: LedgerEvent): Promise<boolean>;
+  append(seen: readonly Entry[], event: LedgerEvent, actor?: string): Promise<boolean>;
 }
 
-export function openLedger(store: Store, agent: string, actor: string, now: () => Date): Ledger {
+export function openLedger(store: Store, agent: string, usualActor: string, now: () => Date): Ledger {
   let checked: readonly Entry[] = [];
   return {
     async read() {
@@ -51,7 +51,7 @@ export function openLedger(store: Store, agent: string, actor: string, now: () =
       checked = known;
       return known;
     },
-    append(seen, event) {
+    append(seen, event, actor = usualActor) {
       const generation = seen.length + 1;
       const previous = seen.at(-1)?.hash ?? null;
       const body = canonicalJson({ agent, generation, previous, at: now().toISOString(), actor, event });
@@ -64,10 +64,11 @@ export function openLedger(store: Store, agent: string, actor: string, now: () =
 export async function appendRetrying<T extends { event?: LedgerEvent }>(
   ledger: Ledger,
   decide: (entries: readonly Entry[]) => T,
+  actor?: string,
 ): Promise<T> {
   for (;;) {
     const entries = await ledger.read();
     const decision = decide(entries);
-    if (!decision.event || (await ledger.append(entries, decision.event))) return decision;
+    if (!decision.event || (await ledger.append(entries, decision.event, actor))) return decision;
   }
 }

@@ -7,7 +7,12 @@ const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres"];
 
 await rm("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { cli: "gate/cli/main.ts", index: "gate/index.ts", host: "agent/code/host.ts" },
+  entryPoints: {
+    cli: "gate/cli/main.ts",
+    index: "gate/index.ts",
+    client: "gate/client.ts",
+    host: "agent/code/host.ts",
+  },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,

@@ -1,8 +1,10 @@
 import type { Runtime } from "../agent/runtime.ts";
 import { stepsOf, type Trace } from "../agent/trace.ts";
 import { abbreviate, digestOf } from "../registry/digest.ts";
+import { badInput } from "../registry/errors.ts";
 import type { DocumentRow } from "../registry/store/live.ts";
 import { loadBundle } from "../registry/versions.ts";
+import { hasRole, type Roles } from "./config.ts";
 import { type Books, isInDoubt, Journal, OPEN_STATES, type RunRecord, readRunRecord, runsOf } from "./journal.ts";
 import { type Refusal, type Release, refuse } from "./release.ts";
 
@@ -13,6 +15,7 @@ export interface Action {
   state: "held" | "expired" | "running" | "interrupted" | "unknown";
   run: string;
   version: string;
+  digest: string;
   tool: string;
   args: unknown;
   /** Who may decide it. Null when it needed no approval. */
@@ -27,7 +30,7 @@ export interface Ruling {
   actor: string;
   reason: string | undefined;
   /** The people in each role. */
-  roles: Record<string, string[]>;
+  roles: Roles;
 }
 
 export type Decided = Refusal | { outcome: "approved" | "rejected"; action: Action; trace: Trace };
@@ -50,6 +53,7 @@ export function actionOf(record: RunRecord, nowMs: number): Action {
     state: record.state === "held" || record.state === "running" ? states[record.state] : "unknown",
     run: trace.id,
     version,
+    digest: record.bundle,
     tool,
     args,
     role: asked?.role ?? null,
@@ -70,6 +74,18 @@ export async function waitingActions(books: Books): Promise<Action[]> {
   return (await openRuns(books))
     .map(({ action }) => action)
     .filter(({ state }) => state !== "running" && state !== "expired");
+}
+
+/** A stored run by its id, or an open one by its action's. */
+export async function findRun(books: Books, id: string): Promise<RunRecord | undefined> {
+  if (/^[0-9a-f]{12}$/.test(id)) return (await openRuns(books)).find(({ action }) => action.id === id)?.record;
+  if (!id.startsWith("run_")) return undefined;
+  const row = /^\w+$/.test(id) && (await books.store.getDocument(runsOf(books.agent), id, books.now().getTime()));
+  if (row) return readRunRecord(row);
+  throw badInput(
+    "unknown_run",
+    "That run is not stored. One is only if it made a write or was held, or live.keepTextDays keeps it.",
+  );
 }
 
 function journalOf(books: Books, { row, record }: OpenRun): Journal {
@@ -97,7 +113,7 @@ export function vetRuling(
   release: Release,
 ): Refusal | undefined {
   const { id, role, state } = action;
-  if (role && !new Map(Object.entries(ruling.roles)).get(role)?.includes(ruling.actor)) {
+  if (role && !hasRole(ruling.roles, role, ruling.actor)) {
     return refuse(
       "wrong_role",
       `${id} needs the role ${role}, and roles in gate.yaml does not give that to ${ruling.actor}.`,

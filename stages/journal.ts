@@ -30,6 +30,8 @@ export const RunRecord = z.object({
   /** While it runs, the end of its lease. While it is held, the time by which it must be decided. */
   untilMs: z.number(),
   trace: Trace,
+  /** For a kept run that failed. */
+  failures: z.object({ labels: z.array(z.string()), why: z.string() }).optional(),
 });
 export type RunRecord = z.infer<typeof RunRecord>;
 
@@ -140,7 +142,7 @@ export function isInDoubt(step: Step): boolean {
   return step.kind === "tool" && (step.status === "started" || step.status === "unknown");
 }
 
-function stateOf(trace: Trace): RunRecord["state"] {
+export function stateOf(trace: Trace): RunRecord["state"] {
   if (trace.outcome === "held") return "held";
   return trace.steps.some(isInDoubt) ? "unknown" : "finished";
 }

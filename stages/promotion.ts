@@ -1,4 +1,5 @@
 import type { Evaluated, LedgerEvent } from "../registry/events.ts";
+import type { Gauge } from "../registry/rollout-plan.ts";
 import type { Stages } from "./config.ts";
 import { type Refusal, type Release, refuse, versionOf } from "./release.ts";
 
@@ -9,21 +10,30 @@ export interface Promotion {
   policy: string;
   hasNeverLabels: boolean;
   stages: Stages;
+  gauge: Gauge | undefined;
   reason: string | undefined;
   override: boolean;
   now: Date;
 }
 
 export type PromotionStep =
-  Refusal | { outcome: "unchanged"; event?: undefined } | { outcome: "activated"; event: LedgerEvent };
+  Refusal | { outcome: "unchanged"; event?: undefined } | { outcome: "activated" | "advanced"; event: LedgerEvent };
 
 /** Nothing goes live without evidence for that bundle, against the one that is active, on today's suite and policy. */
 export function decidePromotion(release: Release, promotion: Promotion): PromotionStep {
-  const { bundle, override, reason } = promotion;
+  const { bundle, override, reason, gauge, stages: steps, policy } = promotion;
   if (release.active?.digest === bundle) return { outcome: "unchanged" };
   const { version } = versionOf(release, bundle);
   const evaluate = `gate evaluate ${version}`;
 
+  if (release.rollout && release.rollout.digest !== bundle) {
+    const rolling = versionOf(release, release.rollout.digest).version;
+    return refuse(
+      "rollout_in_progress",
+      `${rolling} is rolling out, and an agent has one rollout at a time.`,
+      `gate rollback ${rolling}`,
+    );
+  }
   const rolledBackAt = release.rolledBack.get(bundle);
   const own = release.verdicts.filter((verdict) => verdict.bundle === bundle);
   const fresh = own.filter(({ generation }) => generation > (rolledBackAt ?? 0));
@@ -35,13 +45,13 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
     return refuse("rolled_back", message, `gate promote ${version} --reason "…"`);
   }
 
-  const onTodaysRules = fresh.filter(({ suite, policy }) => suite === promotion.suite && policy === promotion.policy);
+  const onTodaysRules = fresh.filter((verdict) => verdict.suite === promotion.suite && verdict.policy === policy);
   const standing = onTodaysRules.filter((verdict) => !hasExpired(verdict, promotion.now));
   if ((standing.length > 0 ? standing : own.slice(-1)).some(({ never }) => never === "occurred")) {
     return refuse("never", `${version} got a label that must never occur. Nothing lifts that.`, `gate show ${version}`);
   }
   const verdict = onTodaysRules.findLast(({ baseline }) => baseline === (release.active?.digest ?? null));
-  const event = { type: "activated", bundle, verdict: verdict?.verdict ?? null, override, reason } as const;
+  const event = { type: "activated", bundle, verdict: verdict?.verdict ?? null, override, reason, gauge } as const;
   if (override) {
     const last = onTodaysRules.at(-1);
     if (!promotion.hasNeverLabels || (last?.never === "clear" && !hasExpired(last, promotion.now))) {
@@ -71,11 +81,10 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
     const message = `The verdict on ${version} is inconclusive.`;
     return { outcome: "waiting", code: "inconclusive", message, next: `gate show ${version}` };
   }
-  if (release.active && promotion.stages.length > 0) {
-    const message = `${version} passed, and its next stage needs live traffic, which gate does not route yet. To activate on the verdict alone, set "stages: []" in gate.yaml.`;
-    return refuse("stages_unavailable", message, `gate promote ${version}`);
-  }
-  return { outcome: "activated", event };
+  if (!release.active || steps.length === 0) return { outcome: "activated", event };
+  if (!gauge) throw new Error("a rollout needs a gauge");
+  const pinned = { baseline: release.active.digest, verdict: verdict.verdict, policy, gauge, steps };
+  return { outcome: "advanced", event: { type: "rolloutStarted", bundle, ...pinned, reason } };
 }
 
 export function hasExpired({ expiresAt }: Evaluated, now: Date): boolean {

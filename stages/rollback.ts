@@ -1,12 +1,16 @@
 import type { LedgerEvent } from "../registry/events.ts";
-import { appendRetrying, type Ledger } from "../registry/ledger.ts";
+import { appendRetrying, type Entry } from "../registry/ledger.ts";
+import { cancelActions } from "./actions.ts";
 import { foldLedger, type Refusal, type Release, refuse, versionOf } from "./release.ts";
+import type { LiveSite } from "./site.ts";
 
 export interface RollbackRequest {
   /** The bundle to take down. Unset, it is whatever is live. */
   bundle: string | undefined;
   to: string | undefined;
   reason: string | undefined;
+  cause?: RolledBack["cause"];
+  actor?: string;
 }
 
 type RolledBack = Extract<LedgerEvent, { type: "rolledBack" }>;
@@ -17,6 +21,18 @@ export function aimRollback(release: Release, request: RollbackRequest): Rollbac
   const name = (digest: string): string => versionOf(release, digest).version;
   const bundle = release.active?.digest;
   if (!bundle) return refuse("nothing_active", "Nothing is active.", "gate status");
+  const { reason, cause } = request;
+  const rolling = release.rollout?.digest;
+  if (rolling && (request.bundle ?? rolling) === rolling && (request.to ?? bundle) === bundle) {
+    return { outcome: "rolledBack", event: { type: "rolledBack", bundle: rolling, to: bundle, reason, cause } };
+  }
+  if (request.bundle && request.bundle === rolling) {
+    return refuse(
+      "not_active",
+      `Ending the rollout of ${name(rolling)} leaves ${name(bundle)} active.`,
+      `gate rollback ${name(rolling)}`,
+    );
+  }
   if (request.bundle && request.bundle !== bundle) {
     const state = release.rolledBack.has(request.bundle) ? "was already rolled back" : "is not live";
     return refuse("not_live", `${name(request.bundle)} ${state}. ${name(bundle)} is active.`, "gate status");
@@ -46,7 +62,7 @@ export function aimRollback(release: Release, request: RollbackRequest): Rollbac
       `gate evaluate ${name(to)}`,
     );
   }
-  return { outcome: "rolledBack", event: { type: "rolledBack", bundle, to, reason: request.reason } };
+  return { outcome: "rolledBack", event: { type: "rolledBack", bundle, to, reason, cause } };
 }
 
 /**
@@ -60,9 +76,20 @@ export function confirmRollback(release: Release, seen: Release, event: RolledBa
   return refuse("not_live", `${version} was rolled back by someone else meanwhile.`, "gate status");
 }
 
-export async function rollBack(ledger: Ledger, request: RollbackRequest): Promise<RollbackStep> {
-  const seen = foldLedger(await ledger.read());
+/** One ledger write. `entries` is the ledger as the caller saw it. The actions that the bundle had held go with it. */
+export async function rollBack(
+  site: LiveSite,
+  request: RollbackRequest,
+  entries: readonly Entry[],
+): Promise<RollbackStep> {
+  const seen = foldLedger(entries);
   const aim = aimRollback(seen, request);
   if (!aim.event) return aim;
-  return appendRetrying(ledger, (entries) => confirmRollback(foldLedger(entries), seen, aim.event));
+  const step = await appendRetrying(
+    site.ledger,
+    (now) => confirmRollback(foldLedger(now), seen, aim.event),
+    request.actor,
+  );
+  if (step.event) await cancelActions(site, foldLedger(await site.ledger.read()));
+  return step;
 }

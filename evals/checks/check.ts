@@ -61,6 +61,8 @@ export const CommonKeys = z.strictObject({
   metric: z.string().min(1).optional(),
   when: z.union([z.string().min(1), z.record(z.string(), z.unknown())]).optional(),
   pick: Pick.optional(),
+  /** Whether it also scores live requests. */
+  live: z.boolean().optional(),
 });
 export type CommonKeys = z.infer<typeof CommonKeys>;
 
@@ -70,5 +72,6 @@ export type TraceKeys = z.infer<typeof TraceKeys>;
 
 export interface CheckType<Spec extends CommonKeys = CommonKeys> {
   schema: z.ZodType<Spec>;
-  prepare(spec: Spec, workshop: Workshop): Prepared | Promise<Prepared>;
+  /** `pinned` is the `content` that it gave when its suite was stored. With that, it reads no file. */
+  prepare(spec: Spec, workshop: Workshop, pinned?: unknown): Prepared | Promise<Prepared>;
 }

@@ -42,7 +42,12 @@ export interface Check {
   scorerFor(row: Row): Scorer | undefined;
 }
 
-export async function compileCheck(written: unknown, where: string, workshop: Workshop): Promise<Check> {
+export async function compileCheck(
+  written: unknown,
+  where: string,
+  workshop: Workshop,
+  pinned?: unknown,
+): Promise<Check> {
   const { type } = parse(z.object({ type: z.string() }), written, where);
   const negated = type.startsWith("not-");
   const name = negated ? type.slice(4) : type;
@@ -56,7 +61,7 @@ export async function compileCheck(written: unknown, where: string, workshop: Wo
   try {
     const applies = compileWhen(spec.when);
     const picker = spec.pick && compilePick(spec.pick);
-    const { content, testFor } = await checkType.prepare(spec, workshop);
+    const { content, testFor } = await checkType.prepare(spec, workshop, pinned);
     const scorerFor = (row: Row): Scorer | undefined => {
       try {
         return applies(row.fields)

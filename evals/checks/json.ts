@@ -1,15 +1,15 @@
 import type * as z from "zod";
 import { jsonIn } from "../../registry/fields.ts";
 import { inlineSchema, SchemaOrFile } from "../../registry/files/named.ts";
-import { compileSchema } from "../../registry/json-schema.ts";
+import { compileSchema, JsonSchema } from "../../registry/json-schema.ts";
 import { type CheckType, CommonKeys, type Test } from "./check.ts";
 
 const JsonKeys = CommonKeys.extend({ schema: SchemaOrFile.optional() });
 
 export const jsonCheck: CheckType<z.infer<typeof JsonKeys>> = {
   schema: JsonKeys,
-  async prepare(spec, workshop) {
-    const schema = spec.schema && (await inlineSchema(workshop, spec.schema));
+  async prepare(spec, workshop, pinned) {
+    const schema = spec.schema && (pinned ? JsonSchema.parse(pinned) : await inlineSchema(workshop, spec.schema));
     const validate = schema && (await compileSchema(schema));
     const test: Test = {
       expectation: () => (schema ? "be JSON that fits the schema" : "be JSON"),

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { loadFunction } from "../../agent/code/in-process.ts";
-import { captureCode } from "../../registry/code.ts";
+import { Code, captureCode } from "../../registry/code.ts";
 import { badInput, messageOf } from "../../registry/errors.ts";
 import { type Fields, fieldOf, toText } from "../../registry/fields.ts";
 import { clip, quote } from "../../registry/wording.ts";
 import { Share } from "../policy.ts";
-import { type CheckType, CommonKeys, type Observation } from "./check.ts";
+import { type CheckType, CommonKeys, type Observation, type Workshop } from "./check.ts";
 import { Pick } from "./pick.ts";
 import { compileValue } from "./value.ts";
 
@@ -22,17 +22,17 @@ const ModuleKeys = CommonKeys.extend({
 });
 type ModuleKeys = z.infer<typeof ModuleKeys>;
 
+const Captured = z.object({ code: Code, module: z.string() });
 const Returned = z.object({ pass: z.boolean().optional(), score: Share.optional(), reason: z.string().optional() });
 
 export const moduleCheck: CheckType<ModuleKeys> = {
   schema: ModuleKeys,
-  async prepare(spec, { source, folder, codeCache, keep }) {
-    const { code, objects, pathOf } = await captureCode(source, folder, [spec.module], spec.files);
-    for (const object of objects) keep(object);
-    const check = await loadFunction(codeCache, code, { module: pathOf(spec.module), export: spec.export });
+  async prepare(spec, workshop, pinned) {
+    const { code, module } = pinned ? Captured.parse(pinned) : await capture(spec, workshop);
+    const check = await loadFunction(workshop.codeCache, code, { module, export: spec.export });
     const read = spec.value === undefined ? undefined : compileValue({ ...spec, value: spec.value });
     return {
-      content: code,
+      content: { code, module },
       testFor({ fields }) {
         const value = read?.(fields);
         return {
@@ -47,6 +47,12 @@ export const moduleCheck: CheckType<ModuleKeys> = {
     };
   },
 };
+
+async function capture(spec: ModuleKeys, { source, folder, keep }: Workshop): Promise<z.infer<typeof Captured>> {
+  const { code, objects, pathOf } = await captureCode(source, folder, [spec.module], spec.files);
+  for (const object of objects) keep(object);
+  return { code, module: pathOf(spec.module) };
+}
 
 /** A copy in which `expected` also finds a column headed "Expected", as it does in a template. */
 function looselyNamed(fields: Fields): Fields {

@@ -9,6 +9,7 @@ import { baselineToo } from "./limits.ts";
 /** What an arm's trials took. Costs and tokens are means for one trial, and null when they are not known. */
 export const Spending = z.object({
   costUsd: z.number().nullable(),
+  p95CostUsd: z.number().nullable(),
   inputTokens: z.number().nullable(),
   outputTokens: z.number().nullable(),
   p50Ms: z.number().nullable(),
@@ -35,6 +36,11 @@ export function spendingOf(cases: readonly CaseEvidence[], role: Role): Spending
   const times = latencies(cases, role);
   return {
     costUsd: meanOver(cases, role, (trial) => trial.costUsd),
+    p95CostUsd:
+      percentile(
+        cases.flatMap((item) => readings(item[role], (trial) => trial.costUsd)),
+        0.95,
+      ) ?? null,
     inputTokens: meanOver(cases, role, (trial) => trial.usage?.inputTokens),
     outputTokens: meanOver(cases, role, (trial) => trial.usage?.outputTokens),
     p50Ms: percentile(times, 0.5) ?? null,

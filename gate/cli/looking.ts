@@ -15,7 +15,7 @@ export function addLooking(program: Command, session: Session): void {
     .action(() =>
       inProject(session, async (workspace) => {
         const { status } = await import("../operations/status.ts");
-        return printed(await status(workspace), (await import("../reports/history.ts")).statusReport);
+        return printed(await status(workspace), (await import("../reports/status.ts")).statusReport);
       }),
     );
 
@@ -24,15 +24,15 @@ export function addLooking(program: Command, session: Session): void {
     .description("the ledger")
     .action(() =>
       inProject(session, async (workspace) => {
-        const { log } = await import("../operations/status.ts");
+        const { log } = await import("../operations/log.ts");
         return printed(await log(workspace), (await import("../reports/history.ts")).logReport);
       }),
     );
 
   program
     .command("show")
-    .description("a bundle, a verdict, or the traces of one case")
-    .argument("<ref>", "a bundle, or a verdict's digest")
+    .description("a bundle, a verdict, the traces of one case, or a live run")
+    .argument("<ref>", "a bundle, a verdict's digest, or the id of a run or an action")
     .option("--case <id>", "show this case's trials")
     .action((ref: string, flags: ShowOptions) =>
       inProject(session, async (workspace) => {

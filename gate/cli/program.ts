@@ -5,6 +5,7 @@ import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
 import { EXIT, type Printable } from "./output.ts";
 import { addReleasing, addSetup } from "./releasing.ts";
+import { addServing } from "./serving.ts";
 import type { Session } from "./session.ts";
 
 const FOOTER = `
@@ -35,7 +36,7 @@ export async function runCommand(args: string[], interruption: () => AbortSignal
       result = printable;
     },
   };
-  for (const add of [addSetup, addJudging, addReleasing, addLooking]) add(program, session);
+  for (const add of [addSetup, addJudging, addReleasing, addServing, addLooking]) add(program, session);
 
   try {
     await program.parseAsync(args, { from: "user" });

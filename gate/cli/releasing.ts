@@ -2,13 +2,14 @@ import type { Command } from "commander";
 import type { ChangeResult } from "../operations/change.ts";
 import type { PromoteOptions } from "../operations/promote.ts";
 import type { RollbackOptions } from "../operations/rollback.ts";
+import { wrap } from "../reports/layout.ts";
 import { EXIT, type Printable } from "./output.ts";
 import { inProject, type Session } from "./session.ts";
 
-function printChange(result: ChangeResult): Printable {
+export function printChange(result: ChangeResult): Printable {
   const { outcome, message } = result;
-  if (outcome === "refused") return { json: result, lines: () => [`Refused: ${message}`], exit: EXIT.refused };
-  return { json: result, lines: () => [message], exit: outcome === "waiting" ? EXIT.undecided : EXIT.done };
+  if (outcome === "refused") return { json: result, lines: () => wrap("Refused: ", message), exit: EXIT.refused };
+  return { json: result, lines: () => wrap("", message), exit: outcome === "waiting" ? EXIT.undecided : EXIT.done };
 }
 
 /** The commands that start a project and add bundles to it. */
@@ -63,7 +64,7 @@ export function addReleasing(program: Command, session: Session): void {
 
   program
     .command("rollback")
-    .description("restore the previous active bundle")
+    .description("end the rollout in progress, or else restore the previous active bundle")
     .argument("[ref]", "the bundle to take down; nothing changes unless it is live")
     .option("--reason <text>", "why, for the ledger")
     .option("--to <ref>", "restore this bundle, which was once active")

@@ -1,23 +1,61 @@
 import type { Version } from "../../registry/versions.ts";
-import { type Refusal, versionOf } from "../../stages/release.ts";
+import type { Acknowledgement } from "../../stages/lease.ts";
+import { type Refusal, type Release, versionOf } from "../../stages/release.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
 
-/** What came of `adopt`, `promote` or `rollback`. A refusal is a result, not an error. */
+export interface RolloutState extends Version {
+  stage: "shadow" | "canary";
+  /** The share of keys whose replies come from it. */
+  percent: number;
+}
+
+/** What came of `adopt`, `promote`, `rollback` or a sign-off. A refusal is a result, not an error. */
 export interface ChangeResult {
-  outcome: "activated" | "rolledBack" | "unchanged" | "refused" | "waiting";
+  outcome: "activated" | "advanced" | "signedOff" | "rolledBack" | "unchanged" | "refused" | "waiting";
   /** Why it was refused, or what it waits for. */
   code?: string;
   message: string;
+  keysNeeded?: number | undefined;
+  /** After a rollback, the gateways that were running. */
+  gateways?: Acknowledgement[];
   generation: number;
   active: Version | null;
+  rollout: RolloutState | null;
   next: string;
 }
 
-type Said = Pick<ChangeResult, "outcome" | "message" | "next">;
+/** Who acts, and on what they saw. */
+export interface Acting {
+  reason?: string | undefined;
+  /** If given, nothing changes unless the ledger still has this length. */
+  generation?: number | undefined;
+}
 
-export async function changeResult(workspace: Workspace, said: Said | Refusal): Promise<ChangeResult> {
+export function rolloutState(release: Release): RolloutState | null {
+  const step = release.rollout?.steps[release.rollout.step];
+  if (!release.rollout || !step) return null;
+  return {
+    ...versionOf(release, release.rollout.digest),
+    stage: step.stage,
+    percent: step.stage === "canary" ? step.percent : 0,
+  };
+}
+
+export async function changeResult(
+  workspace: Workspace,
+  said: Omit<ChangeResult, "generation" | "active" | "rollout"> | Refusal,
+): Promise<ChangeResult> {
   const release = await readRelease(workspace);
   const active = release.active ? versionOf(release, release.active.digest) : null;
-  const { outcome, message, next } = said;
-  return { outcome, ...("code" in said && { code: said.code }), message, generation: release.generation, active, next };
+  const { next, ...rest } = said;
+  return { ...rest, generation: release.generation, active, rollout: rolloutState(release), next };
+}
+
+export function changedMeanwhile(workspace: Workspace): Promise<ChangeResult> {
+  return changeResult(workspace, {
+    outcome: "refused",
+    code: "conflict",
+    message: `${workspace.agent} changed meanwhile.`,
+    next: "gate status",
+  });
 }

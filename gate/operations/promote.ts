@@ -1,43 +1,119 @@
+import type { Registered } from "../../registry/bundle.ts";
 import { jsonObject } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
-import { appendRetrying } from "../../registry/ledger.ts";
-import { decideAdoption, decidePromotion } from "../../stages/promotion.ts";
-import { foldLedger, refuse } from "../../stages/release.ts";
+import type { LedgerEvent } from "../../registry/events.ts";
+import { appendRetrying, type Entry } from "../../registry/ledger.ts";
+import { loadBundle } from "../../registry/versions.ts";
+import { Controller } from "../../stages/controller.ts";
+import { Monitor } from "../../stages/monitor.ts";
+import { describeStep, phaseOf } from "../../stages/phase.ts";
+import { decideAdoption, decidePromotion, type PromotionStep } from "../../stages/promotion.ts";
+import { foldLedger, type Release, refuse, versionOf } from "../../stages/release.ts";
+import { announce } from "../../stages/site.ts";
 import { resolveRef } from "../refs.ts";
-import type { Workspace } from "../workspace.ts";
-import { type ChangeResult, changeResult } from "./change.ts";
+import { readRelease, type Workspace } from "../workspace.ts";
+import { type Acting, type ChangeResult, changedMeanwhile, changeResult } from "./change.ts";
 
-export interface PromoteOptions {
-  reason?: string | undefined;
+export interface PromoteOptions extends Acting {
   /** Activates without evidence, in an emergency. It needs a reason, and never lifts a `never` label. */
   override?: boolean | undefined;
 }
 
 export async function promote(workspace: Workspace, ref: string, options: PromoteOptions = {}): Promise<ChangeResult> {
-  const { project, ledger, now } = workspace;
+  const { ledger, actor } = workspace;
   const [reason, override] = [options.reason?.trim() || undefined, options.override ?? false];
   if (override && !reason) throw badInput("usage", "An override needs a reason: add --reason.");
-  const { version, digest } = await resolveRef(workspace, ref);
+  const candidate = await resolveRef(workspace, ref);
   // Read before the slow part, so that a rollback at any time during this command beats it.
   const entries = await ledger.read();
-  const suite = await (await import("./suite.ts")).withSuite(workspace, ({ digest }) => digest);
-  const step = decidePromotion(foldLedger(entries), {
-    bundle: digest,
+  if ((options.generation ?? entries.length) !== entries.length) return changedMeanwhile(workspace);
+  const release = foldLedger(entries);
+  const phase = release.rollout?.digest === candidate.digest ? phaseOf(release) : undefined;
+  if (phase && !override) return takeStep(workspace, candidate, entries, reason);
+  if (phase && (await new Monitor(workspace, phase).catchUp()).harm?.code === "never")
+    return takeStep(workspace, candidate, entries, reason);
+
+  const step = await decideFromVerdict(workspace, release, candidate, reason, override);
+  if (step.outcome === "unchanged") return alreadyActive(workspace, candidate.version);
+  if (!step.event) return changeResult(workspace, step);
+  if (!(await ledger.append(entries, step.event, actor))) return changedMeanwhile(workspace);
+  return moved(workspace, candidate, step.event, override ? "by override" : "");
+}
+
+async function decideFromVerdict(
+  workspace: Workspace,
+  release: Release,
+  candidate: Registered,
+  reason: string | undefined,
+  override: boolean,
+): Promise<PromotionStep> {
+  const { project, store, now } = workspace;
+  const { policy, stages, live } = project;
+  const [{ withSuite }, { makeGauge }] = [await import("./suite.ts"), await import("../../stages/gauge.ts")];
+  const suite = await withSuite(workspace, async ({ digest, objects }) => store.putObjects(objects).then(() => digest));
+  const active = release.active && (await loadBundle(store, versionOf(release, release.active.digest)));
+  const last = release.verdicts.findLast(
+    (found) => found.bundle === candidate.digest && found.baseline === active?.digest && found.suite === suite,
+  );
+  const bundles = [active?.bundle, candidate.bundle].filter((bundle) => bundle !== undefined);
+  return decidePromotion(release, {
+    bundle: candidate.digest,
     suite,
-    policy: jsonObject(project.policy).digest,
-    hasNeverLabels: Boolean(project.policy.never?.length),
-    stages: project.stages,
+    policy: jsonObject(policy).digest,
+    hasNeverLabels: Boolean(policy.never?.length),
+    stages,
+    gauge: await makeGauge(store, { suite, verdict: last?.verdict, bundles, policy, stages, live }),
     reason,
     override,
     now: now(),
   });
-  if (step.outcome === "unchanged") return alreadyActive(workspace, version);
-  if (!step.event) return changeResult(workspace, step);
-  if (!(await ledger.append(entries, step.event))) {
-    return changeResult(workspace, refuse("conflict", `${project.agent} changed meanwhile.`, "gate status"));
+}
+
+/** Moves a rollout by its live evidence. What it started on is pinned, so the suite on disk is not read. */
+async function takeStep(
+  workspace: Workspace,
+  candidate: Registered,
+  entries: readonly Entry[],
+  reason: string | undefined,
+): Promise<ChangeResult> {
+  const { version } = candidate;
+  const turn = await new Controller(workspace).tick({ entries, actor: workspace.actor, reason });
+  if (!turn) return changedMeanwhile(workspace);
+  const { step, event } = turn;
+  if (step.kind === "advance") return event ? moved(workspace, candidate, event, "") : changedMeanwhile(workspace);
+  if (event) await announce(workspace, event);
+  if (step.kind === "rollBack")
+    return changeResult(workspace, refuse(step.cause, `${version} is rolled back. ${step.reason}`, "gate log"));
+  const message = `${version} stays in ${describeStep(phaseOf(foldLedger(entries))?.step)}. ${step.reason}`;
+  if (step.kind === "signOff")
+    return changeResult(workspace, { outcome: "waiting", code: "sign_off", message, next: `gate approve ${version}` });
+  return changeResult(workspace, {
+    outcome: "waiting",
+    code: step.code,
+    message,
+    keysNeeded: step.keysNeeded,
+    next: "gate status",
+  });
+}
+
+async function moved(
+  workspace: Workspace,
+  { version }: Registered,
+  event: LedgerEvent,
+  how: string,
+): Promise<ChangeResult> {
+  await announce(workspace, event);
+  const evidence = "evidence" in event && event.evidence ? ` ${event.evidence}` : "";
+  if (event.type === "activated") {
+    return changeResult(workspace, {
+      outcome: "activated",
+      message: `${version} is now active${how && `, ${how}`}.${evidence}`,
+      next: "gate status",
+    });
   }
-  const message = `${version} is now active${override ? ", by override" : ""}.`;
-  return changeResult(workspace, { outcome: "activated", message, next: "gate status" });
+  const message = `${version} is now in ${describeStep(phaseOf(await readRelease(workspace))?.step)}.${evidence}`;
+  const next = event.type === "rolloutStarted" ? "gate serve, or gate replay <file>" : "gate status";
+  return changeResult(workspace, { outcome: "advanced", message, next });
 }
 
 /** Records the version that is already in production. */
@@ -46,6 +122,7 @@ export async function adopt(workspace: Workspace, ref: string): Promise<ChangeRe
   const step = await appendRetrying(workspace.ledger, (entries) => decideAdoption(foldLedger(entries), digest));
   if (step.outcome === "unchanged") return alreadyActive(workspace, version);
   if (!step.event) return changeResult(workspace, step);
+  await announce(workspace, step.event);
   const message = `${version} is now active. Candidates are compared with it.`;
   return changeResult(workspace, { outcome: "activated", message, next: "gate evaluate <changed bundle>" });
 }

@@ -7,6 +7,8 @@ import { abbreviate } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
 import { readJsonObject } from "../../registry/store/objects.ts";
 import { quote, suggest } from "../../registry/wording.ts";
+import { actionOf, findRun } from "../../stages/actions.ts";
+import type { RunRecord } from "../../stages/journal.ts";
 import { matchDigests, resolveRef } from "../refs.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
 import { type BundleStatus, bundleStates, nextFor } from "./status.ts";
@@ -25,6 +27,7 @@ export interface ShownTrial extends TrialDetail {
 export type ShowResult = { next: string } & (
   | ({ kind: "bundle"; bundle: Bundle; lastVerdict: ShownVerdict | null } & Omit<BundleStatus, "verdict">)
   | ({ kind: "verdict" } & ShownVerdict)
+  | { kind: "run"; state: RunRecord["state"]; version: string; startedAt: string; trace: Trace }
   | { kind: "case"; id: string; class: string | undefined; verdict: string; trials: ShownTrial[] }
 );
 
@@ -33,8 +36,16 @@ export interface ShowOptions {
   case?: string | undefined;
 }
 
-/** `ref` names a bundle, or a verdict by its digest. */
+/** `ref` names a bundle, a verdict by its digest, or a live run by its own id or its action's. */
 export async function show(workspace: Workspace, ref: string, options: ShowOptions = {}): Promise<ShowResult> {
+  const run = await findRun(workspace, ref);
+  if (run) {
+    const { state, version, startedAt, trace } = run;
+    const { id } = actionOf(run, workspace.now().getTime());
+    const next =
+      state === "held" ? `gate approve ${id}` : state === "unknown" ? `gate reject ${id} --reason "…"` : "gate status";
+    return { kind: "run", state, version, startedAt, trace, next };
+  }
   const { verdicts } = await readRelease(workspace);
   const [named] = matchDigests(
     ref,

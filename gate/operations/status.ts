@@ -1,13 +1,40 @@
-import type { Decision, LedgerEvent } from "../../registry/events.ts";
-import { type Version, versionsOf } from "../../registry/versions.ts";
+import type { Decision } from "../../registry/events.ts";
+import type { Version } from "../../registry/versions.ts";
+import { type Action, waitingActions } from "../../stages/actions.ts";
+import { listGateways, type Presence } from "../../stages/lease.ts";
+import { glanceAt } from "../../stages/monitor.ts";
+import { type NextStep, nextStep } from "../../stages/next-step.ts";
+import { describeStep, type Phase, phaseOf } from "../../stages/phase.ts";
 import { hasExpired } from "../../stages/promotion.ts";
 import { type Override, type Release, versionOf } from "../../stages/release.ts";
+import type { Summary } from "../../stages/summary.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
+import { type RolloutState, rolloutState } from "./change.ts";
 
 export interface BundleStatus extends Version {
-  state: "active" | "rolled back" | "superseded" | "registered" | "passed" | "blocked" | "inconclusive";
+  state:
+    | "active"
+    | "shadow"
+    | "canary"
+    | "rolled back"
+    | "superseded"
+    | "registered"
+    | "passed"
+    | "blocked"
+    | "inconclusive";
   /** Its newest verdict against the active bundle. `promote` also checks that the suite and policy are unchanged. */
   verdict: string | null;
+}
+
+export interface RolloutStatus extends RolloutState {
+  steps: string[];
+  step: number;
+  since: string;
+  unproven: boolean;
+  /** What the evidence allows now, and why. */
+  ready: NextStep["kind"];
+  reason: string;
+  evidence: Summary;
 }
 
 export interface StatusResult {
@@ -17,7 +44,14 @@ export interface StatusResult {
   activeSince: string | null;
   /** Set for as long as a bundle is live that went there without evidence. */
   override: Override | null;
-  rollout: null;
+  /** Whether the active bundle left a stage on time and a sign-off alone. */
+  unproven: boolean;
+  rollout: RolloutStatus | null;
+  /** Set while the active bundle is held to its predecessor's rates. */
+  watch: { until: string; evidence: Summary } | null;
+  /** Held actions, and runs that need a person. */
+  actions: Action[];
+  gateways: Presence[];
   /** Newest first. */
   bundles: BundleStatus[];
   next: string;
@@ -32,16 +66,39 @@ export async function status(workspace: Workspace): Promise<StatusResult> {
   const release = await readRelease(workspace);
   const { active, generation } = release;
   const bundles = bundleStates(release, workspace.now()).reverse();
+  const [phase, nowMs] = [phaseOf(release), workspace.now().getTime()];
+  const evidence = phase && (release.rollout || nowMs < phase.endMs) ? await glanceAt(workspace, phase) : undefined;
+  const rollout = phase && evidence ? rolloutStatus(release, phase, evidence, nowMs) : null;
+  const actions = await waitingActions(workspace);
   return {
     agent: workspace.project.agent,
     generation,
     active: active ? versionOf(release, active.digest) : null,
     activeSince: active?.since ?? null,
     override: active?.override ?? null,
-    rollout: null,
+    unproven: active?.unproven ?? false,
+    rollout,
+    watch: phase && evidence && !rollout ? { until: new Date(phase.endMs).toISOString(), evidence } : null,
+    actions,
+    gateways: (await listGateways(workspace)).map(({ name, generation }) => ({ name, generation })),
     bundles,
-    next: nextFor(bundles[0]),
+    next: nextCommand(rollout, actions) ?? nextFor(bundles[0]),
   };
+}
+
+function rolloutStatus(release: Release, phase: Phase, evidence: Summary, nowMs: number): RolloutStatus | null {
+  const [state, { rollout }] = [rolloutState(release), release];
+  if (!state || !rollout) return null;
+  const { kind: ready, reason } = nextStep(phase, rollout, evidence, nowMs);
+  const { steps, step, since, unproven } = rollout;
+  return { ...state, steps: steps.map(describeStep), step, since, unproven, ready, reason, evidence };
+}
+
+function nextCommand(rollout: RolloutStatus | null, [action]: Action[]): string | undefined {
+  if (rollout?.ready === "rollBack") return `gate rollback ${rollout.version}`;
+  if (rollout && (rollout.ready !== "hold" || !action))
+    return `gate ${rollout.ready === "signOff" ? "approve" : "promote"} ${rollout.version}`;
+  return action && `gate ${action.state === "unknown" ? "show" : "approve"} ${action.id}`;
 }
 
 export function bundleStates(release: Release, now: Date): BundleStatus[] {
@@ -53,6 +110,7 @@ export function bundleStates(release: Release, now: Date): BundleStatus[] {
     let state: BundleStatus["state"] = verdict ? STATES[verdict.decision] : "registered";
     if (!verdict && release.tenures.has(digest)) state = "superseded";
     if (release.rolledBack.has(digest)) state = "rolled back";
+    if (release.rollout?.digest === digest) state = rolloutState(release)?.stage ?? state;
     if (release.active?.digest === digest) state = "active";
     return { version, digest, state, verdict: verdict?.verdict ?? null };
   });
@@ -62,26 +120,4 @@ export function nextFor(bundle: BundleStatus | undefined): string {
   if (bundle?.state === "passed") return `gate promote ${bundle.version}`;
   if (bundle?.state === "registered") return `gate evaluate ${bundle.version}`;
   return `gate evaluate <${bundle ? "changed " : ""}bundle>`;
-}
-
-export type LogEvent = LedgerEvent & { generation: number; at: string; actor: string; hash: string; version: string };
-
-export interface LogResult {
-  agent: string;
-  generation: number;
-  /** Oldest first. */
-  events: LogEvent[];
-  /** The version of each digest. */
-  versions: Record<string, string>;
-  next: string;
-}
-
-export async function log(workspace: Workspace): Promise<LogResult> {
-  const entries = await workspace.ledger.read();
-  const versions = versionsOf(entries);
-  const events = entries.map(({ generation, at, actor, hash, event }) => {
-    return { generation, at, actor, ...event, version: versionOf({ versions }, event.bundle).version, hash };
-  });
-  const names = Object.fromEntries([...versions].map(([digest, { version }]) => [digest, version]));
-  return { agent: workspace.project.agent, generation: entries.length, events, versions: names, next: "gate status" };
 }

@@ -1,20 +1,7 @@
 import { abbreviate } from "../../registry/digest.ts";
-import type { LogEvent, LogResult, StatusResult } from "../operations/status.ts";
+import { describeStep } from "../../stages/phase.ts";
+import type { LogEvent, LogResult } from "../operations/log.ts";
 import { moment, table } from "./layout.ts";
-
-const MOST_BUNDLES = 10;
-
-export function statusReport({ agent, generation, active, activeSince, override, bundles }: StatusResult): string[] {
-  const live =
-    active && activeSince ? `${active.version} is active, since ${moment(activeSince)}` : "nothing is active";
-  const rows = bundles.slice(0, MOST_BUNDLES).map(({ version, digest, state }) => [version, abbreviate(digest), state]);
-  return [
-    `${agent}: ${live} (generation ${generation})`,
-    ...(override ? [`  OVERRIDE by ${override.actor}: ${override.reason}`] : []),
-    ...(rows.length > 0 ? ["", ...table(rows, 3)] : []),
-    ...(bundles.length > MOST_BUNDLES ? [`  … and ${bundles.length - MOST_BUNDLES} older`] : []),
-  ];
-}
 
 export function logReport({ agent, events, versions }: LogResult): string[] {
   if (events.length === 0) return [`${agent} has no history yet.`];
@@ -22,12 +9,12 @@ export function logReport({ agent, events, versions }: LogResult): string[] {
     String(event.generation),
     moment(event.at),
     event.actor,
-    describe(event, versions),
+    describeEvent(event, versions),
   ]);
   return table(rows, 4);
 }
 
-function describe(event: LogEvent, versions: Record<string, string>): string {
+export function describeEvent(event: LogEvent, versions: Record<string, string>): string {
   const why = "reason" in event && event.reason ? `: ${event.reason}` : "";
   switch (event.type) {
     case "registered":
@@ -38,8 +25,16 @@ function describe(event: LogEvent, versions: Record<string, string>): string {
     }
     case "adopted":
       return `adopted ${event.version}`;
+    case "rolloutStarted":
+      return `started ${event.version} on ${event.steps.map(describeStep).join(", ")}${why}`;
+    case "signOffAsked":
+      return `asked for a sign-off on ${event.version}`;
+    case "signedOff":
+      return `signed off ${event.version}${why}`;
+    case "advanced":
+      return `advanced ${event.version} to step ${event.step + 1}${why}. ${event.evidence}`;
     case "activated":
-      return `activated ${event.version}${event.override ? " by OVERRIDE" : ""}${why}`;
+      return `activated ${event.version}${event.override ? " by OVERRIDE" : ""}${why}${event.evidence ? `. ${event.evidence}` : ""}`;
     case "rolledBack":
       return `rolled back ${event.version}, restoring ${versions[event.to]}${why}`;
   }

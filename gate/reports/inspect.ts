@@ -2,7 +2,7 @@ import { stringify } from "yaml";
 import { abbreviate } from "../../registry/digest.ts";
 import type { Change, DiffResult } from "../operations/diff.ts";
 import type { ShownTrial, ShowResult } from "../operations/show.ts";
-import { block, oneLine, wrap } from "./layout.ts";
+import { block, moment, oneLine, wrap } from "./layout.ts";
 import { traceReport } from "./trace.ts";
 import { verdictReport } from "./verdict.ts";
 
@@ -10,6 +10,8 @@ const MOST_PATCH_LINES = 200;
 
 export function showReport(shown: ShowResult): string[] {
   if (shown.kind === "verdict") return verdictReport(shown);
+  if (shown.kind === "run")
+    return [`A run of ${shown.version} at ${moment(shown.startedAt)}: ${shown.state}`, ...traceReport(shown.trace)];
   if (shown.kind === "case") {
     const title = `Case ${shown.id}${shown.class ? ` (${shown.class})` : ""}, in verdict ${abbreviate(shown.verdict)}`;
     return [title, ...shown.trials.flatMap(trialReport)];

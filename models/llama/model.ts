@@ -46,7 +46,15 @@ export async function llamaModel(spec: LlamaSpec, params: Params, engine: LlamaE
       throw badInput("context_too_small", `${sizes}. Raise model.contextSize, or lower params.maxTokens.`);
     }
     const grammar = request.output && grammarFor(request.output);
-    const options = { ...sampling, grammar, seed: request.seed ?? 0, customStopTriggers: stop };
+    const limit = Math.min(maxTokens, (params.maxTokens === undefined && request.maxTokens) || maxTokens);
+    const options = {
+      ...sampling,
+      maxTokens: limit,
+      grammar,
+      seed: request.seed ?? 0,
+      customStopTriggers: stop,
+      onTextChunk: request.onText,
+    };
     const outputBefore = sequence.tokenMeter.usedOutputTokens;
     try {
       const response = await stopwatch.time((signal) => {

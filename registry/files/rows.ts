@@ -15,7 +15,7 @@ export interface Row {
 
 const MAX_ROW_BYTES = 16 * MB;
 const MAX_JSON_BYTES = 128 * MB;
-const MAX_DEPTH = 64;
+export const MAX_DEPTH = 64;
 
 /** The rows of a JSONL, JSON, YAML, CSV or TSV file. JSONL and tables are streamed. */
 export async function readRows(source: Source, path: string): Promise<AsyncIterable<Row> | Iterable<Row>> {
@@ -103,7 +103,7 @@ function toRow(value: unknown, at: string): Row {
   return { fields: value, at };
 }
 
-function isDeeperThan(value: unknown, depth: number): boolean {
+export function isDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
 }

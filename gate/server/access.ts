@@ -1,0 +1,37 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { digestOf } from "../../registry/digest.ts";
+import { HttpError } from "./http-error.ts";
+import { type Holder, TOKEN_PREFIX, type TokenRole } from "./tokens.ts";
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
+}
+
+/** A page on another site can make a browser call loopback, by its own name (DNS rebinding) or by ours. */
+export function refuseForeign({ host = "", origin }: IncomingHttpHeaders, needsToken: boolean): void {
+  if (!needsToken && !isLoopback(host.replace(/:\d+$/, ""))) {
+    throw new HttpError(
+      403,
+      "foreign_host",
+      "This gateway answers only to a loopback address. Behind a proxy, start it with --require-tokens.",
+    );
+  }
+  // A browser sends no token by itself, so where one is needed another site has nothing to borrow.
+  if (!needsToken && origin !== undefined && origin !== `http://${host}`) {
+    throw new HttpError(403, "foreign_origin", "Pages from other origins may not call this gateway.");
+  }
+}
+
+/** Who is calling. On loopback a call without one of gate's tokens is the operator's, since SDKs insist on some key. */
+export function identify(
+  headers: IncomingHttpHeaders,
+  tokens: ReadonlyMap<string, Holder>,
+  operator: Holder | undefined,
+): Holder | undefined {
+  const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? headers["x-api-key"]?.toString();
+  return token?.startsWith(TOKEN_PREFIX) ? tokens.get(digestOf(token)) : operator;
+}
+
+export function may({ roles }: Holder, role: TokenRole): boolean {
+  return roles.includes(role) || (role === "view" && roles.includes("release"));
+}

@@ -1,0 +1,71 @@
+import type { LedgerEvent } from "../registry/events.ts";
+import type { Entry } from "../registry/ledger.ts";
+import { Monitor } from "./monitor.ts";
+import { type NextStep, nextStep } from "./next-step.ts";
+import { phaseOf } from "./phase.ts";
+import { foldLedger, type Release } from "./release.ts";
+import { rollBack } from "./rollback.ts";
+import type { LiveSite } from "./site.ts";
+
+export const CONTROLLER = "controller";
+
+export interface Turn {
+  step: NextStep;
+  /** What was written. */
+  event: LedgerEvent | undefined;
+}
+
+/** Acts on a phase's evidence. Several can run at once: the ledger lets one of them write. */
+export class Controller {
+  readonly #site: LiveSite;
+  #monitor: Monitor | undefined;
+  #release: Release | undefined;
+
+  constructor(site: LiveSite) {
+    this.#site = site;
+  }
+
+  /**
+   * One step at most. It always rolls back on harm, and advances only where the stage says `auto`, or for a person who
+   * has `asked` on the ledger as they saw it. Undefined when nothing is being judged.
+   */
+  async tick(asked?: {
+    entries: readonly Entry[];
+    actor: string;
+    reason: string | undefined;
+  }): Promise<Turn | undefined> {
+    const { ledger, now } = this.#site;
+    const entries = asked?.entries ?? (await ledger.read());
+    if (this.#release?.generation !== entries.length) this.#release = foldLedger(entries);
+    const { rollout } = this.#release;
+    const phase = phaseOf(this.#release);
+    // A watch is given a little longer, for the observations of its last moments to arrive.
+    if (!phase || (!rollout && now().getTime() > phase.endMs + phase.settleMs + 5000)) {
+      this.#monitor = undefined;
+      return undefined;
+    }
+    if (this.#monitor?.phase.generation !== phase.generation) this.#monitor = new Monitor(this.#site, phase);
+    const step = nextStep(phase, rollout, await this.#monitor.catchUp(), now().getTime());
+
+    if (step.kind === "rollBack") {
+      const request = {
+        bundle: phase.candidate,
+        to: undefined,
+        reason: step.reason,
+        cause: step.cause,
+        actor: CONTROLLER,
+      };
+      return { step, event: (await rollBack(this.#site, request, entries)).event };
+    }
+    const actor = asked?.actor ?? (phase.step?.auto ? CONTROLLER : undefined);
+    const asks =
+      step.kind === "signOff" && actor && !(rollout?.awaitsSignOff && (!asked || rollout.askedBy.includes(actor)));
+    const event: LedgerEvent | undefined =
+      step.kind === "advance"
+        ? { ...step.event, ...(asked?.reason && { reason: asked.reason }) }
+        : asks
+          ? { type: "signOffAsked", bundle: phase.candidate }
+          : undefined;
+    return { step, event: actor && event && (await ledger.append(entries, event, actor)) ? event : undefined };
+  }
+}
