@@ -44,3 +44,6 @@ export const BundleFile = Bundle.omit({ code: true, folder: true }).extend({
   deterministic: z.boolean().optional(),
 });
 export type BundleFile = z.infer<typeof BundleFile>;
+
+/** One file of a bundle. Each of its top-level keys replaces, whole, that of the file that it `extends`. */
+export const BundleLayer = BundleFile.extend({ extends: z.string().min(1).optional() });

@@ -1,7 +1,7 @@
-import { dirname } from "node:path";
 import type { ToolSpec } from "./agent-parts.ts";
 import type { Bundle, GuardSpec } from "./bundle.ts";
-import { BundleFile } from "./bundle-format.ts";
+import type { BundleFile } from "./bundle-format.ts";
+import { commandsOf, flattenBundle } from "./bundle-layers.ts";
 import { checkBundleFile, refuseAnswerLeak, visibleFields } from "./bundle-rules.ts";
 import { captureCode } from "./code.ts";
 import { filesNamedBy } from "./command-files.ts";
@@ -9,9 +9,7 @@ import { jsonObject, type StoredObject } from "./digest.ts";
 import { badInput, locate } from "./errors.ts";
 import { inlineSchema, inlineText, type Origin } from "./files/named.ts";
 import type { Source } from "./files/source.ts";
-import { readYaml } from "./files/yaml.ts";
 import { compileSchema } from "./json-schema.ts";
-import { parse } from "./parse.ts";
 import { type Packing, type PinWeights, packModel, responderOf } from "./read-model.ts";
 
 /** A bundle, and every object that must be stored for it to run. */
@@ -22,10 +20,10 @@ export interface Packed {
 }
 
 export async function readBundle(source: Source, path: string, pinWeights: PinWeights): Promise<Packed> {
-  const file = parse(BundleFile, (await readYaml(source, path, "settings")).value, source.name(path));
+  const { file, folder } = await flattenBundle(source, path);
   try {
     await checkBundleFile(file);
-    return await pack(file, { source, folder: dirname(path) }, pinWeights);
+    return await pack(file, { source, folder }, pinWeights);
   } catch (error) {
     throw locate(error, source.name(path));
   }
@@ -37,9 +35,7 @@ async function pack(file: BundleFile, origin: Origin, pinWeights: PinWeights): P
     ...[run, ...tools, ...guards].map((part) => part?.module),
     ...[model, ...guards.map(({ classifier }) => classifier?.model)].map(responderOf),
   ].filter((module) => module !== undefined);
-  const commands = [run?.command, file.install, ...tools.map(({ mcp }) => mcp?.command)].filter(
-    (command) => command !== undefined,
-  );
+  const commands = commandsOf(file);
   const patterns = [...files, ...(retrieval?.documents ?? []), ...(await filesNamedBy(commands, origin))];
   const captured = await captureCode(origin.source, origin.folder, modules, patterns);
   const packing = { ...origin, captured, pinWeights };
