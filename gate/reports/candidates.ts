@@ -30,10 +30,20 @@ export function candidatesReport({ verdict, results, calls }: EvaluateManyResult
       const find = (result: EvaluateResult): SliceSummary | undefined =>
         of(result).find((slice) => slice.name === name);
       const before = results.map(find).find(Boolean)?.baseline;
-      return row(prefix + oneLine(name, 36), percent(before), (result) => percent(find(result)?.candidate ?? absent));
+      return row(prefix + oneLine(name, 36), percent(before), (result) => {
+        // A label that could not be scored, or a bundle with no scored trial, has no rate: that is not a rate of 0.
+        const slice = find(result);
+        return percent(slice ? slice.candidate : result.candidate.score === null ? null : absent);
+      });
     });
     return names.length > MOST_SLICES ? [...rows, [`${prefix}… ${names.length - MOST_SLICES} more`]] : rows;
   };
+  const changes = [
+    row("Change", "", ({ delta }) => signed(delta?.mean)),
+    row("Interval", "", ({ delta, mode }) =>
+      mode === "exact" ? "exact" : delta ? `${signed(delta.low)} to ${signed(delta.high)}` : "n/a",
+    ),
+  ];
   const passed = results.filter((result) => result.verdict === "pass").length;
   return [
     `${verdict.toUpperCase()}  ${passed} of ${count(results.length, "candidate")} passed: ${count(first?.cases ?? 0, "case")}, ${count(calls, "call")}`,
@@ -42,10 +52,7 @@ export function candidatesReport({ verdict, results, calls }: EvaluateManyResult
       armRow("", ({ version }) => version),
       row("Verdict", "baseline", (result) => result.verdict),
       armRow("Score", ({ score }) => percent(score)),
-      row("Change", "", ({ delta }) => signed(delta?.mean)),
-      row("Interval", "", ({ delta, mode }) =>
-        mode === "exact" ? "exact" : delta ? `${signed(delta.low)} to ${signed(delta.high)}` : "n/a",
-      ),
+      ...(results.some((result) => result.baseline) ? changes : []),
       ...slices("  ", ({ classes }) => classes, null),
       ...slices("Metric ", ({ metrics }) => metrics, null),
       ...slices("Label ", ({ labels }) => labels, 0),
@@ -56,6 +63,9 @@ export function candidatesReport({ verdict, results, calls }: EvaluateManyResult
       "",
       `${candidate.version} (${candidate.source}): ${own}`,
       ...reasons.slice(0, MOST_REASONS).flatMap(({ message }) => wrap("  - ", message)),
+      ...(reasons.length > MOST_REASONS
+        ? [`  - … and ${reasons.length - MOST_REASONS} more: gate show ${candidate.version}`]
+        : []),
     ]),
     "",
     ...[...new Set(results.flatMap(({ notes }) => notes))].flatMap((note) => wrap("Note: ", note)),
