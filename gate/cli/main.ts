@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { codeOf } from "../../registry/errors.ts";
+import { visible } from "../../registry/wording.ts";
 import { describeFailure, EXIT, jsonDocument, render, tell } from "./output.ts";
 import { runCommand } from "./program.ts";
 
@@ -46,7 +47,11 @@ function interruption(): AbortSignal {
   return controller.signal;
 }
 
-runCommand(args, interruption)
+function narrate(lines: string[]): void {
+  (asJson ? process.stdout.write : print)(`${lines.map(visible).join("\n")}\n`);
+}
+
+runCommand(args, { interruption, narrate })
   .then(async (result) => {
     const text = await render(result, asJson);
     if (exitCode === undefined) exitWith(result.exit, text);

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { badInput } from "../../registry/errors.ts";
 import { VERSION } from "../../registry/package-root.ts";
+import { addDemo } from "./demo.ts";
 import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
 import { EXIT, type Printable } from "./output.ts";
@@ -13,7 +14,10 @@ A ref is v3, a digest prefix, active, a bundle file, or git:<rev>.
 Exit codes: 0 pass or done, 1 blocked or refused, 2 bad input, 3 inconclusive, 4 gate could not do its work.`;
 
 /** Parses the arguments and runs their command. A command's code loads only when it runs. */
-export async function runCommand(args: string[], interruption: () => AbortSignal): Promise<Printable> {
+export async function runCommand(
+  args: string[],
+  terminal: Pick<Session, "interruption" | "narrate">,
+): Promise<Printable> {
   let result: Printable | undefined;
   let help = "";
   const keep = (text: string): void => {
@@ -31,12 +35,12 @@ export async function runCommand(args: string[], interruption: () => AbortSignal
     .exitOverride();
   const session: Session = {
     config: () => program.opts().config,
-    interruption,
+    ...terminal,
     finish(printable) {
       result = printable;
     },
   };
-  for (const add of [addSetup, addJudging, addReleasing, addServing, addLooking]) add(program, session);
+  for (const add of [addSetup, addDemo, addJudging, addReleasing, addServing, addLooking]) add(program, session);
 
   try {
     await program.parseAsync(args, { from: "user" });

@@ -8,6 +8,8 @@ export interface Session {
   config(): string | false | undefined;
   /** Aborts at Ctrl-C, once a command has asked for it. */
   interruption(): AbortSignal;
+  /** Prints lines of the result ahead of its end. With `--json` they go to stderr. */
+  narrate(lines: string[]): void;
   finish(result: Printable): void;
 }
 

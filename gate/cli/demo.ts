@@ -1,0 +1,33 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import { GateError } from "../../registry/errors.ts";
+import { wrap } from "../reports/layout.ts";
+import { EXIT, tell } from "./output.ts";
+import { numberFlag, type Session } from "./session.ts";
+
+export function addDemo(program: Command, session: Session): void {
+  program
+    .command("demo")
+    .description("run the whole lifecycle on an example, in a throwaway folder")
+    .option("--serve", "then leave the gateway up, with the demo's history")
+    .option("--port <n>", "for --serve (default: 4141)", numberFlag)
+    .action(async ({ serve, port }: { serve?: boolean; port?: number }) => {
+      const stopped = session.interruption();
+      const { steps, gate, close } = await (await import("../operations/demo.ts")).demo(({ command, result }) => {
+        if (stopped.aborted) throw new GateError("environment", "interrupted", "Stopped.");
+        session.narrate(command ? [`$ ${command}`, ...wrap("  ", result)] : ["", result, ""]);
+      });
+      try {
+        if (serve) {
+          const server = await gate.serve({ port, onChange: tell });
+          tell(`serving the demo at ${server.url}`);
+          if (!stopped.aborted) await once(stopped, "abort");
+          await server.close();
+        }
+      } finally {
+        await close();
+      }
+      const note = "The replies came from a script. That shows that the machinery works, not that a model is good.";
+      session.finish({ json: { steps, next: "gate init" }, lines: () => ["", note], exit: EXIT.done });
+    });
+}
