@@ -80,3 +80,10 @@ function planRenames(keys: readonly string[], headers: Record<string, string>): 
   if (name) throw badInput("ambiguous_field", `${quote(key)} is renamed to ${quote(name)}, which is already a field.`);
   return [...kept.map((own): [string, string] => [own, own]), ...renames];
 }
+
+export const MAX_DEPTH = 64;
+
+export function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
+}

@@ -1,6 +1,7 @@
 import { Context, Liquid, Output, toValueSync, UndefinedVariableError, Value } from "liquidjs";
 import { badInput, messageOf } from "./errors.ts";
 import { type Fields, fieldOf, pickFields, toText } from "./fields.ts";
+import { MB, tooLarge } from "./files/text.ts";
 import { quote, suggest } from "./wording.ts";
 
 export interface Template {
@@ -12,6 +13,7 @@ export interface Template {
 }
 
 const PLAIN_FIELD = /\{\{\s*([A-Za-z_]\w*)\s*\}\}/;
+const MAX_OUTPUT_CHARS = 32 * MB;
 const MARKUP = /\{[{%]/;
 
 /** An engine whose output depends on the fields alone: no files, clock or randomness. */
@@ -23,7 +25,7 @@ function createEngine(strictVariables: boolean): Liquid {
     jsTruthy: true,
     outputEscape: toText,
     locale: "en-US",
-    renderLimit: 5_000,
+    renderLimit: 2000,
     memoryLimit: 100_000_000,
   });
   for (const name of Object.keys(engine.filters)) {
@@ -45,15 +47,21 @@ function plainTemplate(parts: readonly string[]): Template {
   const fields = parts.filter((_part, index) => index % 2 === 1);
   const only = parts.length === 3 && parts[0] === "" && parts[2] === "" ? parts[1] : undefined;
   const render = (row: Fields): string =>
-    parts.reduce((text, part, index) => text + (index % 2 === 1 ? toText(requireField(row, part)) : part));
+    parts.reduce((text, part, index) => bounded(text + (index % 2 === 1 ? toText(requireField(row, part)) : part)));
   return { fields: [...new Set(fields)], render, evaluate: only ? (row) => requireField(row, only) : render };
+}
+
+function bounded(text: string): string {
+  if (text.length > MAX_OUTPUT_CHARS) throw tooLarge("the template's output", MAX_OUTPUT_CHARS);
+  return text;
 }
 
 function liquidTemplate(source: string): Template {
   const engine = createEngine(true);
   const nodes = explained({}, () => engine.parse(source));
   const fields = engine.globalVariablesSync(nodes);
-  const render = (row: Fields): string => explained(row, () => engine.renderSync(nodes, pickFields(row, fields)));
+  const render = (row: Fields): string =>
+    bounded(explained(row, () => engine.renderSync(nodes, pickFields(row, fields))));
   const [first] = nodes;
   if (nodes.length > 1 || !(first instanceof Output)) return { fields, render, evaluate: render };
   const value = new Value(first.token.content, engine);

@@ -3,7 +3,7 @@ import { chmod, rm } from "node:fs/promises";
 import { build } from "esbuild";
 
 /** Native code, or large and seldom needed. */
-const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres"];
+const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres", "pg-boss"];
 
 await rm("dist", { recursive: true, force: true });
 await build({

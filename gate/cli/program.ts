@@ -8,6 +8,7 @@ import { EXIT, type Printable } from "./output.ts";
 import { addReleasing, addSetup } from "./releasing.ts";
 import { addServing } from "./serving.ts";
 import type { Session } from "./session.ts";
+import { addUpkeep } from "./upkeep.ts";
 
 const FOOTER = `
 A ref is v3, a digest prefix, active, a bundle file, or git:<rev>.
@@ -40,7 +41,8 @@ export async function runCommand(
       result = printable;
     },
   };
-  for (const add of [addSetup, addDemo, addJudging, addReleasing, addServing, addLooking]) add(program, session);
+  for (const add of [addSetup, addDemo, addJudging, addReleasing, addServing, addLooking, addUpkeep])
+    add(program, session);
 
   try {
     await program.parseAsync(args, { from: "user" });

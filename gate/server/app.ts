@@ -1,8 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
-import { jsonIn } from "../../registry/fields.ts";
-import { isDeeperThan, MAX_DEPTH } from "../../registry/files/rows.ts";
+import { isDeeperThan, jsonIn, MAX_DEPTH } from "../../registry/fields.ts";
 import { MB } from "../../registry/files/text.ts";
 import { parse } from "../../registry/parse.ts";
 import { quote, suggest } from "../../registry/wording.ts";

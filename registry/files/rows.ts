@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { badInput, messageOf } from "../errors.ts";
-import { type Fields, isFields, jsonIn } from "../fields.ts";
+import { type Fields, isDeeperThan, isFields, jsonIn, MAX_DEPTH } from "../fields.ts";
 import { visible } from "../wording.ts";
 import type { Source } from "./source.ts";
 import { MB, readText, streamText, tooLarge } from "./text.ts";
@@ -15,7 +15,6 @@ export interface Row {
 
 const MAX_ROW_BYTES = 16 * MB;
 const MAX_JSON_BYTES = 128 * MB;
-export const MAX_DEPTH = 64;
 
 /** The rows of a JSONL, JSON, YAML, CSV or TSV file. JSONL and tables are streamed. */
 export async function readRows(source: Source, path: string): Promise<AsyncIterable<Row> | Iterable<Row>> {
@@ -101,9 +100,4 @@ function toRow(value: unknown, at: string): Row {
   if (!isFields(value)) throw badInput("invalid_row", `${at}: a row must be an object of named fields.`);
   if (isDeeperThan(value, MAX_DEPTH)) throw badInput("too_large", `${at}: nested over ${MAX_DEPTH} levels deep.`);
   return { fields: value, at };
-}
-
-export function isDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
 }

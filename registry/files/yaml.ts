@@ -1,8 +1,10 @@
 import { type Document, isMap, isPair, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from "yaml";
 import { badInput, messageOf } from "../errors.ts";
+import { isDeeperThan, MAX_DEPTH } from "../fields.ts";
 import type { Source } from "./source.ts";
 import { MB, readText } from "./text.ts";
 
+const MAX_ALIASES = 10_000;
 const MAX_YAML_BYTES = 16 * MB;
 
 export interface YamlFile {
@@ -24,7 +26,9 @@ export async function readYaml(source: Source, path: string, holds: "settings" |
     const list = isMap(document.contents) ? document.get("cases") : document.contents;
     keepSpelling(document, holds === "rows" ? list : undefined);
     const rowLines = isSeq<Node>(list) ? list.items.map((item) => lineAt(item.range?.[0])) : [];
-    return { value: document.toJS({ maxAliasCount: 10_000 }), rowLines };
+    const value: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
+    if (isDeeperThan(value, MAX_DEPTH + 2)) throw new Error(`it is nested over ${MAX_DEPTH} levels deep`);
+    return { value, rowLines };
   } catch (error) {
     const line = error instanceof Error && "line" in error ? `:${error.line}` : "";
     throw badInput("invalid_yaml", `${source.name(path)}${line}: not valid YAML: ${messageOf(error)}`, error);

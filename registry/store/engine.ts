@@ -14,6 +14,8 @@ export interface Engine {
   script(statements: string): Promise<void>;
   /** A table with one row, `value`, for each item. A whole batch then travels as one parameter. */
   items(list: readonly unknown[]): SQL;
+  /** Reads that all see the database as it was at one moment. */
+  snapshot(work: (select: Engine["select"]) => Promise<void>): Promise<void>;
   hasTable(name: string): Promise<boolean>;
   close(): Promise<void>;
 }

@@ -29,6 +29,7 @@ export interface LiveStore {
   /** Batches are numbered without gaps, so a reader that follows the numbers misses none. */
   appendObservations(stream: string, body: string): Promise<void>;
   readObservations(stream: string, afterBatch: number, limit: number): Promise<BatchRow[]>;
+  deleteObservations(streams: readonly string[]): Promise<number>;
 }
 
 export function liveStoreOn({ select, write, writeQuickly, items }: Queries): LiveStore {
@@ -71,6 +72,10 @@ export function liveStoreOn({ select, write, writeQuickly, items }: Queries): Li
                         on conflict do nothing`;
       for (let written = 0; written === 0; ) written = await writeQuickly(query);
     },
+    deleteObservations: (streams) =>
+      write(
+        sql`delete from gate_observations where stream in (select value ->> 0 from ${items(streams.map((name) => [name]))})`,
+      ),
     readObservations: (stream, afterBatch, limit) =>
       select(
         BatchRow,

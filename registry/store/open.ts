@@ -6,24 +6,41 @@ import { migrate } from "./migrate.ts";
 import { storeFailure } from "./queries.ts";
 import { type Store, storeOn } from "./store.ts";
 
+const BAD_URL = "must look like postgres://user:password@host:5432/database.";
+
+export function isDatabaseUrl(location: string): boolean {
+  return /^postgres(ql)?:\/\//.test(location);
+}
+
+export function storeLocation(stateFolder: string, databaseUrl: string | undefined): string {
+  if (databaseUrl && !isDatabaseUrl(databaseUrl)) throw badInput("invalid_input", `GATE_DATABASE_URL ${BAD_URL}`);
+  return databaseUrl || join(stateFolder, "gate.db");
+}
+
 /** Opens Postgres if there is a `databaseUrl`, or else SQLite in `stateFolder`. Either way, the folder is made. */
 export async function openStore(stateFolder: string, databaseUrl: string | undefined): Promise<Store> {
-  let engine: Engine | undefined;
   try {
     mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
     if (!existsSync(join(stateFolder, ".gitignore"))) writeFileSync(join(stateFolder, ".gitignore"), "*\n");
-    engine = databaseUrl
-      ? (await import("./postgres.ts")).openPostgres(postgresUrl(databaseUrl))
-      : await (await import("./sqlite.ts")).openSqlite(join(stateFolder, "gate.db"));
-    await migrate(engine);
-    return storeOn(engine);
   } catch (error) {
-    await engine?.close();
-    throw storeFailure(engine?.name ?? stateFolder, error);
+    throw storeFailure(stateFolder, error);
   }
+  return storeOn(await openEngine(storeLocation(stateFolder, databaseUrl)));
 }
 
-function postgresUrl(text: string): URL {
-  if (/^postgres(ql)?:\/\//.test(text) && URL.canParse(text)) return new URL(text);
-  throw badInput("invalid_input", "GATE_DATABASE_URL must look like postgres://user:password@host:5432/database.");
+/** `location` is a postgres:// address, or the path of a SQLite file. */
+export async function openEngine(location: string): Promise<Engine> {
+  if (isDatabaseUrl(location) && !URL.canParse(location))
+    throw badInput("invalid_input", `A database's address ${BAD_URL}`);
+  let engine: Engine | undefined;
+  try {
+    engine = isDatabaseUrl(location)
+      ? (await import("./postgres.ts")).openPostgres(new URL(location))
+      : await (await import("./sqlite.ts")).openSqlite(location);
+    await migrate(engine);
+    return engine;
+  } catch (error) {
+    await engine?.close();
+    throw storeFailure(engine?.name ?? (isDatabaseUrl(location) ? "Postgres" : location), error);
+  }
 }

@@ -22,6 +22,11 @@ export function openPostgres(url: URL): Engine {
       );
     },
     items: (list) => sql`jsonb_array_elements(${JSON.stringify(list)}::text::jsonb)`,
+    snapshot: (work) =>
+      db.transaction((view) => work((query) => view.execute(query)), {
+        isolationLevel: "repeatable read",
+        accessMode: "read only",
+      }),
     hasTable: async (name) => (await db.execute(sql`select 1 where to_regclass(${name}) is not null`)).length > 0,
     close: () => client.end({ timeout: 5 }),
   };

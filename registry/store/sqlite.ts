@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import { type Client, createClient } from "@libsql/client/sqlite3";
+import { type Client, createClient, type InValue } from "@libsql/client/sqlite3";
 import { drizzle } from "drizzle-orm/libsql/sqlite3";
 import { sql } from "drizzle-orm/sql";
+import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
 import { codeOf } from "../errors.ts";
 import type { Engine } from "./engine.ts";
 
@@ -22,6 +23,15 @@ export async function openSqlite(path: string): Promise<Engine> {
     writeQuickly: async (query) => (await quickDb.run(query)).rowsAffected,
     script: (statements) => client.executeMultiple(`begin immediate; ${statements}; commit;`),
     items: (list) => sql`json_each(${JSON.stringify(list)})`,
+    async snapshot(work) {
+      const transaction = await client.transaction("read");
+      const dialect = new SQLiteAsyncDialect();
+      const select: Engine["select"] = async (query) => {
+        const { sql: text, params } = dialect.sqlToQuery(query);
+        return (await transaction.execute({ sql: text, args: params as InValue[] })).rows.map((row) => ({ ...row }));
+      };
+      await work(select).finally(() => transaction.close());
+    },
     hasTable: async (name) => (await db.all(sql`select 1 from sqlite_master where name = ${name}`)).length > 0,
     async close() {
       quickClient.close();

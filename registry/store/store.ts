@@ -8,6 +8,7 @@ import { queriesOn } from "./queries.ts";
 const ObjectRow = z.object({ body: z.union([z.instanceof(Uint8Array), z.instanceof(ArrayBuffer)]) });
 const LedgerRow = z.object({ generation: z.int(), hash: z.string(), body: z.string() });
 export type LedgerRow = z.infer<typeof LedgerRow>;
+const AgentRow = z.object({ agent: z.string() });
 const SlotList = z.object({ slots: z.string().nullable() });
 const TrialRow = z.object({ slot: z.string(), createdMs: z.coerce.number(), body: z.string() });
 export type TrialRow = z.infer<typeof TrialRow>;
@@ -29,6 +30,9 @@ export interface Store extends LiveStore {
   getTrials(shelf: Shelf, slots: readonly string[]): Promise<TrialRow[]>;
   /** The first trial in a slot stays until it expires. Gives the number that were written. */
   putTrials(shelf: Shelf, rows: readonly TrialRow[]): Promise<number>;
+  listAgents(): Promise<string[]>;
+  /** Deletes the trials made before then, but for those of the subjects that are `kept`. */
+  deleteTrials(beforeMs: number, kept: readonly string[]): Promise<number>;
   close(): Promise<void>;
 }
 
@@ -76,6 +80,13 @@ export function storeOn(engine: Engine): Store {
             from ${items(rows.map(({ slot, createdMs, body }) => [slot, createdMs, body]))} order by 2
             on conflict (subject, slot) do update set created_ms = excluded.created_ms, body = excluded.body
             where gate_trials.created_ms < ${sinceMs}`,
+      ),
+    listAgents: async () =>
+      (await select(AgentRow, sql`select agent from gate_ledger where generation = 1`)).map(({ agent }) => agent),
+    deleteTrials: (beforeMs, kept) =>
+      write(
+        sql`delete from gate_trials where created_ms < ${beforeMs}
+            and subject not in (select value ->> 0 from ${items(kept.map((subject) => [subject]))})`,
       ),
     close: () => engine.close(),
   };

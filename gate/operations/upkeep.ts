@@ -1,0 +1,87 @@
+import { existsSync } from "node:fs";
+import { mkdir, open, rm } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import { sql } from "drizzle-orm/sql";
+import * as z from "zod";
+import { maxAgeMs } from "../../evals/policy.ts";
+import { badInput } from "../../registry/errors.ts";
+import { parse } from "../../registry/parse.ts";
+import { type Contents, copyStore } from "../../registry/store/copy.ts";
+import { isDatabaseUrl, openEngine, storeLocation } from "../../registry/store/open.ts";
+import { DAY_MS } from "../../stages/journal.ts";
+import { type Pruned, prune } from "../../stages/prune.ts";
+import type { Workspace } from "../workspace.ts";
+
+export interface CopyResult {
+  from: string;
+  to: string;
+  rows: Contents;
+  next: string;
+}
+
+/** Each side is a postgres:// address or a SQLite file. The one that is left out is the project's own store. */
+export async function copy(
+  { cwd, stateFolder, env }: Workspace,
+  sides: { from?: string | undefined; to?: string | undefined },
+): Promise<CopyResult> {
+  const locate = (side: string | undefined): string =>
+    side === undefined
+      ? storeLocation(stateFolder, env.GATE_DATABASE_URL)
+      : isDatabaseUrl(side)
+        ? side
+        : resolve(cwd, side);
+  const [source, target] = [locate(sides.from), locate(sides.to)];
+  if (source === target) throw badInput("usage", "Name another store to copy to, or from: --to or --from.");
+  if (!isDatabaseUrl(source) && !existsSync(source)) throw badInput("file_not_found", `${sides.from} does not exist.`);
+  const isNewFile = !isDatabaseUrl(target) && !existsSync(target);
+  if (isNewFile) {
+    // It holds prompts and replies, so it is private from its first byte.
+    await mkdir(dirname(target), { recursive: true });
+    await (await open(target, "wx", 0o600)).close();
+  }
+  try {
+    const { from, to, rows } = await between(source, target);
+    return {
+      from,
+      to,
+      rows,
+      next: sides.to && isDatabaseUrl(sides.to) ? "set GATE_DATABASE_URL, then gate status" : "gate status",
+    };
+  } catch (error) {
+    if (isNewFile) await Promise.all(["", "-wal", "-shm"].map((ending) => rm(target + ending, { force: true })));
+    throw error;
+  }
+}
+
+async function between(source: string, target: string): Promise<Omit<CopyResult, "next">> {
+  const from = await openEngine(source);
+  try {
+    const to = await openEngine(target);
+    try {
+      const rows = await copyStore(from, to);
+      // The file must be whole without its log, since it is the file that people carry away.
+      if (to.dialect === "sqlite") await to.select(sql`pragma wal_checkpoint(truncate)`);
+      return { from: from.name, to: to.name, rows };
+    } finally {
+      await to.close();
+    }
+  } finally {
+    await from.close();
+  }
+}
+
+/** One SQLite file with the whole store as it was at one moment, whichever engine it is on and whoever is using it. */
+export function backup(workspace: Workspace, file: string): Promise<CopyResult> {
+  if (isDatabaseUrl(file) || existsSync(resolve(workspace.cwd, file)))
+    throw badInput("already_exists", "A backup goes into a new file.");
+  return copy(workspace, { to: file });
+}
+
+export async function pruneStore(
+  workspace: Workspace,
+  { days = 30 }: { days?: number | undefined } = {},
+): Promise<Pruned & { next: string }> {
+  const least = maxAgeMs(workspace.project.policy) / DAY_MS;
+  parse(z.number().min(least, `must be at least ${least}, for as long as trials count`), days, "days");
+  return { ...(await prune(workspace, Math.round(workspace.now().getTime() - days * DAY_MS))), next: "gate status" };
+}
