@@ -33,6 +33,8 @@ export interface Observed extends Trace {
 export interface Test {
   /** Whether it needs the run's steps, which an outside agent may not report. A check of the run does by default. */
   needsSteps?: boolean;
+  /** Whether a run that broke off had already done something that fails this check. */
+  didWrong?(trace: Observed): boolean;
   /** Completes "expected … to …". */
   expectation(): string;
   /** `subject` is the output, or the part of it that was picked. */
@@ -51,8 +53,8 @@ export interface Workshop extends Origin {
   codeCache: CodeCache;
   /** Adds a file to those that are stored with the suite. */
   keep(object: StoredObject): void;
-  /** Notes the names of tools or guards among `names`, to be checked for spelling against the bundles. */
-  mention(kind: "tool" | "guard", names: unknown): void;
+  /** Notes the names of tools, guards or arguments (as `tool.argument`) among `names`, to be checked for spelling against the bundles. */
+  mention(kind: "tool" | "guard" | "argument", names: unknown): void;
 }
 
 export const CommonKeys = z.strictObject({

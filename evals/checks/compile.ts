@@ -86,15 +86,16 @@ function scoring(test: Test, picker: Picker | undefined, negated: boolean, isOfR
     return { kind: "fail", value, why: found.detail ? `${expected}: ${found.detail}` : expected };
   };
   return (trace) => {
-    if (trace.output === null && !isOfRun) return undefined;
+    // A run that broke off has not failed to do what it never got to. What it did do still counts against it.
+    const isExcused = trace.output === null && !(negated ? isOfRun : test.didWrong?.(trace));
+    if (isExcused && !isOfRun) return undefined;
     if (trace.opaque && (test.needsSteps ?? isOfRun))
       return { kind: "unscored", why: "the agent does not report its steps" };
+    if (isExcused) return undefined;
     const subject = picker ? picker.pick(trace.output) : trace.output;
     if (subject === undefined) return toScore({ unusable: `has no ${picker?.target}` }, trace.output);
     const observation = test.observe(subject, trace);
     if (observation instanceof Promise) return observation.then((settled) => toScore(settled, subject));
-    const score = toScore(observation, subject);
-    // A run that broke off has not failed to do what it never got to. What it did do still counts against it.
-    return trace.output === null && !negated ? undefined : score;
+    return toScore(observation, subject);
   };
 }

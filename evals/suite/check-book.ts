@@ -14,7 +14,7 @@ export interface CheckBook {
   /** The code of module checks. */
   objects: ReadonlyMap<string, StoredObject>;
   workshop: Workshop;
-  mentions: Record<"tool" | "guard", Set<string>>;
+  mentions: Record<"tool" | "guard" | "argument", Set<string>>;
   own(row: CaseRow, written: readonly unknown[]): Promise<Check[]>;
   /** Never empty: a case that nothing checks would always pass. */
   scorers(row: CaseRow, own: readonly Check[]): Scorer[];
@@ -26,7 +26,7 @@ export async function openCheckBook(
   stateFolder: string,
 ): Promise<CheckBook> {
   const objects = new Map<string, StoredObject>();
-  const mentions = { tool: new Set<string>(), guard: new Set<string>() };
+  const mentions = { tool: new Set<string>(), guard: new Set<string>(), argument: new Set<string>() };
   const workshop: Workshop = {
     ...origin,
     mention(kind, names) {
