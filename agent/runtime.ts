@@ -46,7 +46,14 @@ export class Runtime {
     setMaxListeners(0, this.cancelled);
     const providers = hold(new Providers(env, this.cancelled));
     this.#site = site;
-    this.#surroundings = { env, stateFolder, providers, hold, read: (digest) => readObject(store, digest) };
+    this.#surroundings = {
+      env,
+      stateFolder,
+      providers,
+      hold,
+      revisions: new Map(),
+      read: (digest) => readObject(store, digest),
+    };
     this.#services = services.map((spec) => openService(spec, this.#surroundings));
   }
 
