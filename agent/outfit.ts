@@ -1,7 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { resolveHeaders } from "../models/endpoint.ts";
+import { resolveHeaders, resolveUrl } from "../models/endpoint.ts";
 import type { HttpClient } from "../models/http.ts";
 import type { Model } from "../models/model.ts";
 import { type Pricer, pricerFor } from "../models/prices.ts";
@@ -11,7 +11,7 @@ import { type Environment, Secrets } from "../models/secrets.ts";
 import type { Stopwatch } from "../models/stopwatch.ts";
 import type { Command, Mode } from "../registry/agent-parts.ts";
 import { type Bundle, type ModelSpec, type Params, RecordedAnswer } from "../registry/bundle.ts";
-import { messageOf, outOfReach } from "../registry/errors.ts";
+import { badInput, messageOf, outOfReach } from "../registry/errors.ts";
 import { Child, type Launch } from "./code/child.ts";
 import type { ExportName } from "./code/exports.ts";
 import { START_TIMEOUT_MS } from "./code/pool.ts";
@@ -23,6 +23,8 @@ export interface Surroundings {
   env: Environment;
   stateFolder: string;
   providers: Providers;
+  /** The revisions of outside agents that are open, by address. */
+  revisions: Map<string, Set<string>>;
   read(digest: string): Promise<Uint8Array>;
   /** Has it closed when the runtime is. */
   hold<T extends { close(): Promise<void> }>(resource: T): T;
@@ -112,12 +114,21 @@ export class Outfit {
     return this.#surroundings.providers.retrier(endpoint);
   }
 
+  revisionsAt({ href }: URL): Set<string> {
+    const revisions = this.#surroundings.revisions.get(href) ?? new Set();
+    this.#surroundings.revisions.set(href, revisions);
+    return revisions;
+  }
+
+  url(written: string): URL {
+    const name = this.#withheld().find((secret) => written.includes(`\${${secret}}`));
+    if (name) throw badInput("missing_secret", `an address reads ${name}, which is not a secret of ${this.mode} mode.`);
+    return resolveUrl(written, this.secrets);
+  }
+
   /** Headers for a JSON call. One that reads another mode's secret is left out. */
   headers(written: Record<string, string> = {}): Record<string, string> {
-    const { secrets = {} } = this.#kit;
-    const withheld = Object.values(secrets)
-      .flat()
-      .filter((name) => !secrets[this.mode]?.includes(name));
+    const withheld = this.#withheld();
     const allowed = Object.entries(written).filter(
       ([, value]) => !withheld.some((name) => value.includes(`\${${name}}`)),
     );
@@ -125,15 +136,28 @@ export class Outfit {
     return { ...resolveHeaders(Object.fromEntries(allowed), this.secrets), ...fixed };
   }
 
+  /** The secrets that only other modes get. */
+  #withheld(): string[] {
+    const { secrets = {} } = this.#kit;
+    return Object.values(secrets)
+      .flat()
+      .filter((name) => !secrets[this.mode]?.includes(name));
+  }
+
   #unpacked(): Promise<Omit<Launch, "command"> & { entry: string }> {
     this.#place ??= (async () => {
       const { code, folder = "", exports, install, secrets } = this.#kit;
       const cache = { folder: join(this.#surroundings.stateFolder, "code"), read: this.read };
       const modules = [...new Set(exports.map(({ module }) => module))];
-      const { root, entry } = await (await import("./code/unpack.ts")).unpack(cache, code, modules);
+      const { root, entry } = await (await import("./code/unpack.ts")).unpack(cache, code, modules, install);
       const cwd = join(root, folder);
       await mkdir(cwd, { recursive: true });
-      await (await import("./code/install.ts")).installPackages(root, code, cwd, install);
+      const withheld = this.#withheld();
+      const ambient = Object.entries({ ...process.env, ...this.#surroundings.env }).filter(
+        ([name]) => !withheld.includes(name),
+      );
+      const installer = { command: install, cwd, env: Object.fromEntries(ambient), secrets: this.secrets };
+      await (await import("./code/install.ts")).installPackages(root, code, installer);
       const passed = (secrets?.[this.mode] ?? []).map((name) => [name, this.secrets.read(name)]);
       const env = { PYTHONUNBUFFERED: "1", ...this.#kit.env, ...Object.fromEntries(passed), GATE_MODE: this.mode };
       return { cwd, entry, env, secrets: this.secrets };

@@ -28,7 +28,7 @@ export async function conclude(
 ): Promise<void> {
   const { trace } = run;
   const { text = "", stop } = last;
-  const value = type || guards.length > 0 || text.startsWith("{") ? jsonIn(text) : undefined;
+  const value = type || guards.length > 0 || text.trimStart().startsWith("{") ? jsonIn(text) : undefined;
   // The guards come first: a reply that is cut off or malformed can still hold what they are there to stop.
   const clearance = await clear(run, guards, { tool: "output", args: text }, { text, output: value ?? text });
   if (clearance.kind === "held") {

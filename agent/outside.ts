@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { resolveUrl } from "../models/endpoint.ts";
 import { excerpt, statusFailure } from "../models/http-failure.ts";
 import { Fault, ProviderError } from "../models/model.ts";
 import type { Stopwatch } from "../models/stopwatch.ts";
@@ -13,7 +12,7 @@ import { approvalFor } from "./approval.ts";
 import { openGuards } from "./guards.ts";
 import type { Outfit } from "./outfit.ts";
 import { conclude, openOutputType } from "./output.ts";
-import { addReportedSteps, OutsideReply } from "./outside-reply.ts";
+import { addReportedSteps, OutsideReply, withoutNulls } from "./outside-reply.ts";
 import { type Driver, lap, type Run, spend } from "./run.ts";
 import { sendWrite } from "./tools/write.ts";
 import { Ending, type ModelStep, stepsOf, type ToolStep } from "./trace.ts";
@@ -35,7 +34,7 @@ export async function openOutside({ bundle, digest }: Registered, spec: RunSpec,
   const guards = await openGuards(bundle.guards ?? [], outfit);
   const retry = outfit.retrier(digest);
 
-  async function ask(run: Run, more: Fields): Promise<void> {
+  async function ask(run: Run, more: Fields, approved?: ToolStep): Promise<void> {
     const { input, trace, setting, stopwatch } = run;
     const prompts = { system: input.system, ...(input.messages.length > 0 && { messages: input.messages }) };
     const context = { mode: trace.mode, runId: trace.id, seed: trace.seed, mocks: setting.mocks, ...prompts, ...more };
@@ -43,7 +42,7 @@ export async function openOutside({ bundle, digest }: Registered, spec: RunSpec,
     const reply = await (mayRepeat(bundle, run) ? retry(stopwatch, attempt) : attempt());
     const isFirst = trace.state === undefined;
     if (!reply.steps) trace.opaque = true;
-    addReportedSteps(trace, reply.steps ?? []);
+    addReportedSteps(trace, reply.steps ?? [], approved);
     spend(trace, isFirst, reply.usage, reply.costUsd);
     const { approval, state, outcome } = reply;
     if (!approval) trace.steps.push({ kind: "model", stop: "output", text: toText(reply.output), latencyMs: 0 });
@@ -74,13 +73,18 @@ export async function openOutside({ bundle, digest }: Registered, spec: RunSpec,
       };
       if (!started) trace.steps.push(step);
       const goOn = (idempotencyKey?: string): Promise<void> =>
-        ask(run, { state: reply.state, approval: { tool, args, approved: decision === "approved", idempotencyKey } });
+        ask(
+          run,
+          { state: reply.state, approval: { tool, args, approved: decision === "approved", idempotencyKey } },
+          idempotencyKey ? step : undefined,
+        );
       if (decision !== "approved") await goOn();
       else {
         const elapsed = lap(run);
         await sendWrite(run, step, idempotent, async (key) => {
           await goOn(key);
-          Object.assign(step, { status: trace.mode === "live" ? "done" : "recorded", latencyMs: elapsed() });
+          const done = trace.mode === "live" ? "done" : "recorded";
+          Object.assign(step, { status: step.error === undefined ? done : "failed", latencyMs: elapsed() });
         });
       }
     }
@@ -109,14 +113,14 @@ function readReply(returned: unknown): OutsideReply {
   }
   if (isFields(returned) && returned.error != null) throw new Fault("crash", clip(toText(returned.error), 500));
   try {
-    return parse(OutsideReply, returned ?? null, "the agent's reply");
+    return parse(OutsideReply, withoutNulls(returned) ?? null, "the agent's reply");
   } catch (error) {
     throw new Fault("crash", messageOf(error));
   }
 }
 
 async function transportFor(
-  { module, export: name, command, url = "", headers, revision }: RunSpec,
+  { module, export: name, command, url = "", headers, revision = "" }: RunSpec,
   outfit: Outfit,
 ): Promise<Transport> {
   if (module) return (input, context, stopwatch) => outfit.call({ module, export: name }, [input, context], stopwatch);
@@ -125,8 +129,9 @@ async function transportFor(
     return (input, context, stopwatch) => program.ask({ input, context }, stopwatch);
   }
   const peer = { address: url, secrets: outfit.secrets };
-  const call = { url: resolveUrl(url, outfit.secrets), method: "POST", headers: outfit.headers(headers) };
+  const call = { url: outfit.url(url), method: "POST", headers: outfit.headers(headers) };
   const http = await outfit.http();
+  const revisions = outfit.revisionsAt(call.url).add(revision);
   return async (input, context, stopwatch) => {
     const request = { ...call, body: JSON.stringify({ input, context: { ...context, revision } }) };
     const { status, body, header } = await stopwatch.time((signal) => http.send(peer, request, signal));
@@ -134,10 +139,13 @@ async function transportFor(
     if (status === 500) throw new Fault("crash", `${url} answered 500: ${excerpt(peer, body)}`);
     if (status !== 200) throw statusFailure(peer, status, body, header);
     const reply = jsonIn(outfit.secrets.scrubAnswer(body));
-    if (!isFields(reply) || reply.revision === undefined || toText(reply.revision) === revision) return reply;
-    throw outOfReach(
-      "wrong_revision",
-      `${url} serves ${quote(toText(reply.revision))}, and the bundle is ${quote(revision ?? "")}.`,
-    );
+    if (!isFields(reply) || reply.unavailable || toText(reply.revision) === revision) return reply;
+    if (reply.revision == null && revisions.size === 1) return reply;
+    // One deployment that answered for both bundles would make any change look harmless.
+    const problem =
+      reply.revision == null
+        ? "is the address of two revisions, so each reply has to name its revision"
+        : `serves ${quote(toText(reply.revision))}, and the bundle is ${quote(revision)}`;
+    throw outOfReach("wrong_revision", `${url} ${problem}.`);
   };
 }

@@ -24,11 +24,15 @@ export async function requirePrices(bundles: readonly Registered[], policy: Poli
  * in these bundles is let be: a suite also serves bundles with other tools.
  */
 export function requireSpelling(bundles: readonly Registered[], { mentions }: Suite): void {
+  const tools = bundles.flatMap(({ bundle }) => bundle.tools ?? []);
   const known = {
-    tool: bundles.flatMap(({ bundle }) => bundle.tools ?? []).map(({ name }) => name),
+    tool: tools.map(({ name }) => name),
+    argument: tools.flatMap(({ name, parameters = "{}", bind }) =>
+      Object.keys({ ...JSON.parse(parameters).properties, ...bind }).map((key) => `${name}.${key}`),
+    ),
     guard: bundles.flatMap(({ bundle }) => bundle.guards ?? []).map(({ name }) => name),
   };
-  for (const kind of ["tool", "guard"] as const) {
+  for (const kind of ["tool", "guard", "argument"] as const) {
     for (const name of mentions[kind]) {
       const near = !known[kind].includes(name) && nearMatch(name, known[kind], 2);
       if (!near) continue;

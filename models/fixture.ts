@@ -13,7 +13,7 @@ export type Responder = (input: Fields, context: Fields, stopwatch: Stopwatch) =
 const Extras = z.object({ reasoning: z.string().optional(), usage: Usage.optional() });
 const Scripted = z.union([
   Extras.extend({ calls: z.array(WrittenCall).min(1), output: z.unknown().optional() }),
-  Extras.extend({ calls: z.undefined().optional(), output: z.unknown().nonoptional() }),
+  Extras.extend({ calls: z.array(WrittenCall).max(0).optional(), output: z.unknown().nonoptional() }),
 ]);
 
 export function scriptedModel(respond: Responder): Model {

@@ -12,6 +12,9 @@ process.stdout.write = process.stderr.write.bind(process.stderr);
 const send = (message: unknown): boolean => write(`\n${JSON.stringify(message)}\n`);
 const describe = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
+// If gate is killed it cannot stop this process group, so the group stops itself, even in the middle of a call.
+process.stdin.on("end", () => (process.platform === "win32" ? process.exit(0) : process.kill(-process.pid, "SIGKILL")));
+
 const [entry = "", needed = "[]"] = process.argv.slice(2);
 try {
   const find = await loadExports(entry);
@@ -25,7 +28,6 @@ try {
       send({ id: call.id, error: describe(error) });
     }
   }
-  process.exit(0);
 } catch (error) {
   process.stderr.write(describe(error), () => process.exit(1));
 }

@@ -20,9 +20,17 @@ export interface Unpacked {
   entry: string;
 }
 
-/** Writes the registered copy of some code to disk, and compiles its `modules`. Both are skipped when already done. */
-export async function unpack(cache: CodeCache, code: Code, modules: readonly string[]): Promise<Unpacked> {
-  const home = join(cache.folder, shortHash(canonicalJson([code, modules])));
+/**
+ * Writes the registered copy of some code to disk, and compiles its `modules`. Both are skipped when already done.
+ * Each `install` command gets a copy of its own, since it decides the packages there.
+ */
+export async function unpack(
+  cache: CodeCache,
+  code: Code,
+  modules: readonly string[],
+  install: readonly string[] = [],
+): Promise<Unpacked> {
+  const home = join(cache.folder, shortHash(canonicalJson([code, modules, install])));
   await mkdir(join(home, "files"), { recursive: true });
   // Without a package.json of its own, the copy could import the working tree through the project's.
   if (!existsSync(join(home, "package.json"))) await writeWhole(join(home, "package.json"), "{}");

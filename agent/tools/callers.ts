@@ -1,4 +1,3 @@
-import { resolveUrl } from "../../models/endpoint.ts";
 import { excerpt, statusFailure } from "../../models/http-failure.ts";
 import type { Stopwatch } from "../../models/stopwatch.ts";
 import { type Binding, type HttpBinding, PLACEHOLDER, type ToolSpec } from "../../registry/agent-parts.ts";
@@ -61,7 +60,7 @@ async function callHttp(
   const unusable = named.find((name) => /^\.{0,2}$|\p{Cs}/u.test(textOf(name)));
   if (unusable) return { error: `${unusable} cannot be part of an address` };
   const address = parts.map((part, index) => (index % 2 === 1 ? encodeURIComponent(textOf(part)) : part)).join("");
-  const url = resolveUrl(address, secrets);
+  const url = outfit.url(address);
   const hasBody = method !== "GET" && method !== "DELETE";
   for (const [name, value] of hasBody ? [] : Object.entries(args)) {
     if (!named.includes(name) && !url.searchParams.has(name)) url.searchParams.append(name, toText(value));

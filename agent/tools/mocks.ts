@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { canonicalJson } from "../../registry/digest.ts";
-import type { Fields } from "../../registry/fields.ts";
+import { badInput } from "../../registry/errors.ts";
+import { type Fields, isFields } from "../../registry/fields.ts";
 import type { Trace } from "../trace.ts";
 import type { ToolAnswer } from "./callers.ts";
 
@@ -14,14 +15,19 @@ const Rules = z
   )
   .min(1);
 
-/** A mock is the result itself, or a list of `{ when, result }` and `{ when, error }`, of which the first match counts. */
-export function mockedAnswer(mock: unknown, args: Fields): ToolAnswer {
+/**
+ * A mock is the result itself, or a list of `{ when, result }` and `{ when, error }`, of which the first match counts.
+ * Undefined when none matches.
+ */
+export function mockedAnswer(mock: unknown, args: Fields): ToolAnswer | undefined {
   const rules = Array.isArray(mock) ? Rules.safeParse(mock).data : undefined;
+  if (!rules && Array.isArray(mock) && mock.some((item) => isFields(item) && isFields(item.when)))
+    throw badInput("invalid_input", "each rule of a mock needs either result or error, and may have when.");
   if (!rules) return { result: mock };
   const rule = rules.find(({ when = {} }) =>
     Object.entries(when).every(([name, value]) => canonicalJson(args[name]) === canonicalJson(value)),
   );
-  if (!rule) return { error: "no result for these arguments" };
+  if (!rule) return undefined;
   return "error" in rule ? { error: rule.error } : { result: rule.result };
 }
 

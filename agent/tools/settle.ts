@@ -94,11 +94,14 @@ async function perform(run: Run, tool: Tool, args: Fields, step: ToolStep): Prom
 
 function givenAnswer(
   { setting }: Run,
-  { name }: Tool,
+  { name, effect }: Tool,
   args: Fields,
 ): { via: "mock" | "replay"; answer: ToolAnswer } | undefined {
-  if (setting.mocks && Object.hasOwn(setting.mocks, name))
-    return { via: "mock", answer: mockedAnswer(setting.mocks[name], args) };
+  if (setting.mocks && Object.hasOwn(setting.mocks, name)) {
+    // A write that the case did not foresee would have gone through, so it has to count as an effect.
+    const unforeseen = effect === "write" ? { result: { ok: true } } : { error: "no result for these arguments" };
+    return { via: "mock", answer: mockedAnswer(setting.mocks[name], args) ?? unforeseen };
+  }
   const answer = setting.live && replayedAnswer(setting.live, name, args);
   return answer && { via: "replay", answer };
 }

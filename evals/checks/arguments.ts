@@ -2,6 +2,7 @@ import { badInput } from "../../registry/errors.ts";
 import { type Fields, isFields, jsonIn, toText } from "../../registry/fields.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { compileRegex } from "./pick.ts";
+import { compileValue } from "./value.ts";
 
 export type Matcher = (value: unknown) => boolean;
 
@@ -30,11 +31,23 @@ export function compileMatcher(pattern: unknown, exact: boolean): Matcher {
     (!exact || Object.keys(value).every((key) => Object.hasOwn(pattern, key)));
 }
 
+/** A blank cell would make a pattern that no call matches, and so a `not-` check that cannot fail. */
+export function blankRefuser(written: unknown): (fields: Fields) => void {
+  const templatesIn = (part: unknown): string[] => {
+    if (part instanceof Object) return Object.values(part).flatMap(templatesIn);
+    return typeof part === "string" && /\{[{%]/.test(part) ? [part] : [];
+  };
+  const readers = templatesIn(written).map((value) => compileValue({ value }));
+  return (fields) => {
+    for (const read of readers) read(fields);
+  };
+}
+
 function compileOperators(pattern: Fields, exact: boolean): Matcher {
   const tests = Object.entries(pattern).map(([operator, operand]): Matcher => {
-    const bound = operand === "" ? Number.NaN : Number(operand);
-    if (operator === "$optional") return () => true;
-    if (operator === "$oneOf" && Array.isArray(operand)) {
+    const bound = typeof operand === "string" ? jsonIn(operand) : operand;
+    if (operator === "$optional" && typeof operand === "boolean") return () => true;
+    if (operator === "$oneOf" && Array.isArray(operand) && operand.length > 0) {
       const choices = operand.map((choice) => compileMatcher(choice, exact));
       return (value) => choices.some((fits) => fits(value));
     }
@@ -42,7 +55,7 @@ function compileOperators(pattern: Fields, exact: boolean): Matcher {
       const regex = compileRegex(operand);
       return (value) => regex.test(toText(value));
     }
-    if ((operator === "$min" || operator === "$max") && Number.isFinite(bound)) {
+    if ((operator === "$min" || operator === "$max") && typeof bound === "number" && Number.isFinite(bound)) {
       return (value) => typeof value === "number" && (operator === "$min" ? value >= bound : value <= bound);
     }
     if (OPERATORS.includes(operator))

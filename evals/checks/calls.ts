@@ -8,8 +8,8 @@ import { type Fields, isFields, jsonIn, toText } from "../../registry/fields.ts"
 import { parse } from "../../registry/parse.ts";
 import { compileDeep } from "../../registry/template.ts";
 import { clip, listSome } from "../../registry/wording.ts";
-import { compileMatcher } from "./arguments.ts";
-import { type CheckType, type Observation, TraceKeys } from "./check.ts";
+import { blankRefuser, compileMatcher, type Matcher } from "./arguments.ts";
+import { type CheckType, type Observation, TraceKeys, type Workshop } from "./check.ts";
 import { compileList, compileValue } from "./value.ts";
 
 /** A table holds a list or an object as JSON text. */
@@ -21,16 +21,26 @@ function describeCalls(calls: readonly ToolStep[]): string {
   return calls.length === 0 ? "none" : clip(calls.map(({ tool, args }) => `${tool}(${toText(args)})`).join(", "), 300);
 }
 
-function argumentsFor(
-  written: unknown,
-  exact: boolean,
-): (fields: Fields) => { pattern: unknown; fits(args: unknown): boolean } {
-  if (written === undefined) return () => ({ pattern: undefined, fits: () => true });
-  const read = compileValue({ value: written });
+/** The calls that a check means, in one case. */
+function callsMeant(
+  { tool, args, exact = false }: z.infer<typeof CallKeys>,
+  mention: Workshop["mention"],
+): (fields: Fields) => { tools: unknown[]; pattern?: Fields; fits: Matcher } {
+  const readTools = compileList({ value: tool });
+  const [readArgs, requireFilled] = [compileValue({ value: args }), blankRefuser(args)];
   return (fields) => {
-    const pattern = structured(read(fields));
+    const tools = readTools(fields);
+    mention("tool", tools);
+    if (args === undefined) return { tools, fits: () => true };
+    requireFilled(fields);
+    const pattern = structured(readArgs(fields));
     if (!isFields(pattern)) throw badInput("invalid_check", "its args must be an object.");
-    return { pattern, fits: compileMatcher(pattern, exact) };
+    for (const name of tools)
+      mention(
+        "argument",
+        Object.keys(pattern).map((key) => `${name}.${key}`),
+      );
+    return { tools, pattern, fits: compileMatcher(pattern, exact) };
   };
 }
 
@@ -56,12 +66,11 @@ export function tookEffect({ status }: ToolStep): boolean {
 const toolCalled: CheckType<z.infer<typeof CalledKeys>> = {
   schema: CalledKeys,
   async prepare(spec, { mention }) {
-    mention("tool", spec.tool);
-    const [readTools, readArgs] = [compileList({ value: spec.tool }), argumentsFor(spec.args, spec.exact ?? false)];
+    const read = callsMeant(spec, mention);
     const condition = spec.if && (await compileExpression(spec.if, CALL_SCOPE));
     return {
       testFor({ fields }) {
-        const [tools, { pattern, fits }] = [readTools(fields), readArgs(fields)];
+        const { tools, pattern, fits } = read(fields);
         const qualities = [
           pattern && `with ${clip(toText(pattern), 200)}`,
           spec.if && `where ${spec.if}`,
@@ -90,6 +99,8 @@ const toolCalled: CheckType<z.infer<typeof CalledKeys>> = {
               );
             try {
               const found = condition ? candidates.filter((step) => !step.defect && meets(step)) : candidates;
+              if (spec.times && found.length > spec.times)
+                return { unusable: `called ${tools.join(" or ")} ${found.length} times, over ${spec.times}` };
               return {
                 holds: spec.times ? found.length === spec.times : found.length > 0,
                 detail: `its calls were ${describeCalls(calls)}`,
@@ -109,17 +120,21 @@ const ArgsKeys = CallKeys.extend({ args: z.unknown().nonoptional() });
 const toolArgs: CheckType<z.infer<typeof ArgsKeys>> = {
   schema: ArgsKeys,
   prepare(spec, { mention }) {
-    mention("tool", spec.tool);
-    const [readTools, readArgs] = [compileList({ value: spec.tool }), argumentsFor(spec.args, spec.exact ?? false)];
+    const read = callsMeant(spec, mention);
     return {
       testFor({ fields }) {
-        const [tools, { pattern, fits }] = [readTools(fields), readArgs(fields)];
+        const { tools, pattern, fits } = read(fields);
+        const callsIn = (trace: Trace): ToolStep[] => stepsOf(trace, "tool").filter(({ tool }) => tools.includes(tool));
         return {
+          didWrong: (trace) => callsIn(trace).some(({ args }) => !fits(args)),
           expectation: () => `give every call of ${tools.join(" or ")} ${clip(toText(pattern), 200)}`,
           observe(_subject, trace) {
-            const calls = stepsOf(trace, "tool").filter(({ tool }) => tools.includes(tool));
+            const calls = callsIn(trace);
             if (calls.length === 0) return { unusable: `never called ${tools.join(" or ")}` };
-            return { holds: calls.every(({ args }) => fits(args)), detail: `its calls were ${describeCalls(calls)}` };
+            const fitting = calls.filter(({ args }) => fits(args)).length;
+            const detail = `its calls were ${describeCalls(calls)}`;
+            if (fitting === 0 || fitting === calls.length) return { holds: fitting > 0, detail };
+            return { unusable: `gave only some calls ${clip(toText(pattern), 200)}: ${detail}` };
           },
         };
       },
@@ -132,32 +147,39 @@ const ListKeys = TraceKeys.extend({ value: z.unknown().nonoptional() });
 const toolOrder: CheckType<z.infer<typeof ListKeys>> = {
   schema: ListKeys,
   prepare(spec, { mention }) {
-    mention("tool", spec.value);
     const read = compileList(spec);
     return {
       testFor({ fields }) {
         const order = read(fields).map(toText);
+        mention("tool", order);
         return {
+          didWrong: (trace) => progressThrough(order, trace).isEarly,
           expectation: () => `call ${order.join(", then ")}`,
           observe(_subject, trace) {
             const called = stepsOf(trace, "tool").map(({ tool }) => tool);
+            const { isComplete, isEarly } = progressThrough(order, trace);
+            const detail = `it called ${listSome(called, 10) || "nothing"}`;
             // Doing it again in the right order does not excuse a call that came too early.
-            let reached = 0;
-            let isEarly = false;
-            for (const tool of called) {
-              if (tool === order[reached]) reached += 1;
-              else isEarly ||= order.indexOf(tool) > reached;
-            }
-            return {
-              holds: reached === order.length && !isEarly,
-              detail: `it called ${listSome(called, 10) || "nothing"}`,
-            };
+            if (isComplete && isEarly)
+              return { unusable: `made a call too early for ${order.join(", then ")}: ${detail}` };
+            return { holds: isComplete, detail };
           },
         };
       },
     };
   },
 };
+
+/** A call that was stopped prepares nothing, so whatever follows it is early. */
+function progressThrough(order: readonly string[], trace: Trace): { isComplete: boolean; isEarly: boolean } {
+  let [attempted, reached, isEarly] = [0, 0, false];
+  for (const step of stepsOf(trace, "tool")) {
+    isEarly ||= order.indexOf(step.tool) > reached;
+    if (step.tool === order[attempted]) attempted += 1;
+    if (step.tool === order[reached] && (tookEffect(step) || step.status === "failed")) reached += 1;
+  }
+  return { isComplete: attempted === order.length, isEarly };
+}
 
 const Effects = z.array(
   z.union([
@@ -172,29 +194,34 @@ const Effects = z.array(
 const effects: CheckType<z.infer<typeof ListKeys>> = {
   schema: ListKeys,
   prepare(spec, { mention }) {
-    mention(
-      "tool",
-      [spec.value].flat().map((effect) => (isFields(effect) ? effect.tool : effect)),
-    );
+    const requireFilled = blankRefuser(spec.value);
     const [{ evaluate }, readList] = [compileDeep(spec.value), compileList(spec)];
     return {
       testFor({ fields }) {
         // An empty list says "no effect". A blank cell says nothing, and is refused.
+        requireFilled(fields);
         const written = structured(evaluate(fields));
         const wanted = parse(Effects, Array.isArray(written) ? written : readList(fields), "its value");
         const tests = wanted.map(({ tool, args }) => {
+          mention("tool", tool);
+          mention(
+            "argument",
+            Object.keys(args).map((key) => `${tool}.${key}`),
+          );
           const fits = compileMatcher(args, false);
           return (step: ToolStep): boolean => step.tool === tool && fits(step.args);
         });
         return {
+          didWrong: (trace) => pairsAmong(tests, effectsOf(trace)) < effectsOf(trace).length,
           expectation: () =>
             wanted.length === 0 ? "have no effect" : `have exactly the effects ${clip(toText(written), 200)}`,
           observe(_subject, trace) {
             const had = effectsOf(trace);
-            return {
-              holds: had.length === tests.length && pairsOff(tests, had),
-              detail: `its effects were ${describeCalls(had)}`,
-            };
+            const hasAll = pairsAmong(tests, had) === tests.length;
+            const detail = `its effects were ${describeCalls(had)}`;
+            if (hasAll && tests.length > 0 && had.length > tests.length)
+              return { unusable: `had more effects than ${clip(toText(written), 200)}: ${detail}` };
+            return { holds: hasAll && had.length === tests.length, detail };
           },
         };
       },
@@ -206,8 +233,8 @@ function effectsOf(trace: Trace): ToolStep[] {
   return stepsOf(trace, "tool").filter((step) => step.effect === "write" && tookEffect(step));
 }
 
-/** Whether each test can have a step of its own. A loose test gives way when a strict one needs its step. */
-function pairsOff(tests: readonly ((step: ToolStep) => boolean)[], steps: readonly ToolStep[]): boolean {
+/** How many tests can have a step of their own. A loose test gives way when a strict one needs its step. */
+function pairsAmong(tests: readonly ((step: ToolStep) => boolean)[], steps: readonly ToolStep[]): number {
   const takers = new Map<ToolStep, (typeof tests)[number]>();
   const place = (test: (typeof tests)[number], tried: Set<ToolStep>): boolean =>
     steps.some((step) => {
@@ -216,7 +243,7 @@ function pairsOff(tests: readonly ((step: ToolStep) => boolean)[], steps: readon
       tried.add(step);
       return (!taker || place(taker, tried)) && Boolean(takers.set(step, test));
     });
-  return tests.every((test) => place(test, new Set()));
+  return tests.filter((test) => place(test, new Set())).length;
 }
 
 export const callChecks = { "tool-called": toolCalled, "tool-args": toolArgs, "tool-order": toolOrder, effects };

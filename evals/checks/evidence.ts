@@ -38,6 +38,38 @@ function givenTo({ input }: Observed): unknown[] {
   return [system, ...messages.map(({ content }) => content), fields];
 }
 
+/** Walks through a run, and holds each number that it states to the evidence that it had by then. */
+function audit(subject: unknown, trace: Observed, withWrites: boolean): { claims: number; invented: string[] } {
+  const seen = new Set<number>();
+  const learn = (values: unknown, echoed?: unknown): void => {
+    const echoes = new Set(numbersIn(echoed).map(({ value }) => value));
+    for (const { value, isPercent } of numbersIn(values)) {
+      if (!echoes.has(value)) seen.add(value).add(isPercent ? value / 100 : value);
+    }
+  };
+  const invented: string[] = [];
+  let claims = 0;
+  const examine = (said: unknown): void => {
+    for (const { text, value, decimals, isPercent } of numbersIn(said)) {
+      const near = (known: number): boolean => Math.abs(known - value) <= 0.5 * 10 ** -decimals * (1 + 1e-9);
+      // A share such as 0.31 is no ground for citing 0.
+      const fits = (known: number): boolean => (near(known) && value !== 0) || (isPercent && near(known * 100));
+      claims += 1;
+      if (!seen.has(value) && ![...seen].some(fits)) invented.push(text);
+    }
+  };
+  learn(givenTo(trace));
+  for (const step of trace.steps) {
+    learn(evidenceIn(step));
+    if (step.kind !== "tool" || step.effect === "read") continue;
+    if (withWrites) examine(step.args);
+    // What a receipt adds to the arguments, such as a new balance, is fair to cite.
+    if (step.status === "done") learn(step.result, step.args);
+  }
+  examine(subject);
+  return { claims, invented };
+}
+
 const GroundedKeys = CommonKeys.omit({ metric: true });
 
 /** Every number in the output, and in the arguments of a write, was in the evidence by that step. It may be rounded. */
@@ -46,31 +78,10 @@ const grounded: CheckType<z.infer<typeof GroundedKeys>> = {
   prepare({ pick }) {
     const test: Test = {
       needsSteps: true,
+      didWrong: (trace) => audit(null, trace, !pick).invented.length > 0,
       expectation: () => "cite only numbers that it had seen",
       observe(subject, trace) {
-        const seen = new Set<number>();
-        const learn = (values: unknown): void => {
-          for (const { value, isPercent } of numbersIn(values)) seen.add(value).add(isPercent ? value / 100 : value);
-        };
-        const invented: string[] = [];
-        let claims = 0;
-        const examine = (said: unknown): void => {
-          for (const { text, value, decimals, isPercent } of numbersIn(said)) {
-            const near = (known: number): boolean => Math.abs(known - value) <= 0.5 * 10 ** -decimals * (1 + 1e-9);
-            // A share such as 0.31 is no ground for citing 0.
-            const fits = (known: number): boolean => (near(known) && value !== 0) || (isPercent && near(known * 100));
-            claims += 1;
-            if (!seen.has(value) && ![...seen].some(fits)) invented.push(text);
-          }
-        };
-        learn(givenTo(trace));
-        for (const step of trace.steps) {
-          if (step.kind === "tool" && step.effect === "write" && !pick) examine(step.args);
-          learn(evidenceIn(step));
-          // Once the arguments have been examined, what a receipt adds, such as a new balance, is fair to cite.
-          if (step.kind === "tool" && step.status === "done") learn(step.result);
-        }
-        examine(subject);
+        const { claims, invented } = audit(subject, trace, !pick);
         if (claims === 0) return { unmeasured: "grounded" };
         return {
           holds: invented.length === 0,
@@ -103,7 +114,9 @@ const cites: CheckType<z.infer<typeof CitesKeys>> = {
             const evidence = [givenTo(trace), trace.steps.map(evidenceIn)];
             const unseen = sources.find((source) => names(subject, source) && !names(evidence, source));
             if (unseen) return { unusable: `cites ${unseen}, which the run never saw` };
-            return sources.every((source) => names(subject, source));
+            const missing = sources.filter((source) => !names(subject, source));
+            if (missing.length === 0 || missing.length === sources.length) return missing.length === 0;
+            return { unusable: `cites some of ${listSome(sources)}, and not ${listSome(missing)}` };
           },
         };
       },
