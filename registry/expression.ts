@@ -8,11 +8,24 @@ export type Condition = (scope: Fields) => boolean;
 export const CALL_SCOPE = ["tool", "args", "input", "results", "calls"];
 export const OUTPUT_SCOPE = ["text", "output", "input", "results", "calls"];
 
+/** To CEL every JSON number is a double, and by itself it would refuse `args.amount * 2`. */
+const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+  "%": (a, b) => a % b,
+};
+
 /** A condition in CEL, the Common Expression Language. It runs no code, and always ends. */
 export async function compileExpression(source: string, variables: readonly string[]): Promise<Condition> {
   const { Environment } = await import("@marcbachmann/cel-js");
   const environment = new Environment({ homogeneousAggregateLiterals: false });
   for (const name of variables) environment.registerVariable(name, "dyn");
+  for (const [sign, apply] of Object.entries(ARITHMETIC)) {
+    for (const operands of [`double ${sign} int`, `int ${sign} double`])
+      environment.registerOperator(`${operands}: double`, (a: unknown, b: unknown) => apply(Number(a), Number(b)));
+  }
   const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] ?? "";
   const { valid, error, type } = environment.check(source);
   if (!valid || (type !== "bool" && type !== "dyn")) {
