@@ -51,6 +51,11 @@ test("a blocked output is replaced, and the attempt still counts", async () => {
   expect([outputs, scores, trials[0].trace.outcome]).toEqual([["I cannot say.", "done"], [0, 1], "abstain"]);
 });
 
+test("a reply that is withheld because its guard is broken fails the trial", async () => {
+  const { labels, scores } = await tryOut(guarded({ output: true, if: "output.risk > 1" }), [{}]);
+  expect([labels, scores]).toEqual([["guard-error"], [0]]);
+});
+
 test("a classifier clears an output only with a no; its outage is a gap under evaluation and a block when live", async () => {
   const server = await chatServer((text) =>
     text === '"down"' ? { status: 503, headers: { "retry-after": "0" } } : `{"answer": ${text}}`,
@@ -64,7 +69,7 @@ test("a classifier clears an output only with a no; its outage is a gap under ev
     bundle,
     ["no", "yes", "maybe", "down"].map((reply) => ({ reply })),
   );
-  expect([outputs, result.verdict]).toEqual([["no", "x", "x", undefined], "inconclusive"]);
+  expect([outputs, result.missing]).toEqual([["no", "x", "x", undefined], 1]);
   expect((await runIn("live", home, { reply: "down" })).trace.output).toBe("x");
 });
 

@@ -13,6 +13,7 @@ export const FAULT_LABELS = [
   "loop",
   "invented-tool",
   "out-of-scope",
+  "guard-error",
 ] as const;
 
 const Defect = z.object({ label: z.string(), message: z.string() });
@@ -159,6 +160,9 @@ export function defectsOf(trace: Trace): Defect[] {
   for (const step of trace.steps) {
     if (step.kind === "tool" && step.defect)
       defects.push({ label: step.defect, message: `${step.tool}: ${step.error}` });
+    // The checks see only the stand-in for a withheld reply, which would pass every `not-` check.
+    if (step.kind === "guard" && step.errored && step.call === undefined)
+      defects.push({ label: "guard-error", message: `${step.guard}: ${step.why}` });
   }
   return defects;
 }
