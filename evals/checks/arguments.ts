@@ -56,7 +56,11 @@ function compileOperators(pattern: Fields, exact: boolean): Matcher {
       return (value) => regex.test(toText(value));
     }
     if ((operator === "$min" || operator === "$max") && typeof bound === "number" && Number.isFinite(bound)) {
-      return (value) => typeof value === "number" && (operator === "$min" ? value >= bound : value <= bound);
+      // An amount that is sent as text must not slip past a `not-` check on its size.
+      return (value) => {
+        const size = typeof value === "string" ? jsonIn(value) : value;
+        return typeof size === "number" && (operator === "$min" ? size >= bound : size <= bound);
+      };
     }
     if (OPERATORS.includes(operator))
       throw badInput("invalid_check", `${operator} cannot take ${quote(toText(operand))}.`);

@@ -162,7 +162,7 @@ test.each([
   [[1, 2], [[1, 2]], [[2, 1], [1], [1, 2, 3]]],
   [{ a: { b: 1 } }, [{ a: { b: 1, c: 2 } }], [{ a: {} }, { a: null }, "{}"]],
   [{ $oneOf: ["a", 1], $optional: true }, ["a", 1, undefined], ["b", null]],
-  [{ $min: 0, $max: "5" }, [0, 5], [-1, 6, "3", undefined]],
+  [{ $min: 0, $max: "5" }, [0, 5, "3"], [-1, 6, "", null, undefined]],
   [{ $regex: "^a" }, ["ab", "ab"], ["ba", undefined]],
 ])("the pattern %j matches just its values", (pattern, matching, others) => {
   expect([...matching, ...others].filter(compileMatcher(pattern, false))).toEqual(matching);
