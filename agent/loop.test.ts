@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { packagePath } from "../registry/package-root.ts";
 import { agentProject, call, LOOKUP, object, PAY, PUPPET, statuses, steps, tryOut } from "../testing/agents.ts";
 import { chatServer, completion, localServer } from "../testing/server.ts";
 
@@ -167,4 +169,26 @@ test("several candidates share a baseline and a table, but no trials if they dif
   expect(stdout).toMatch(/1 of 2 candidates passed: 1 case, 0 calls/);
   expect(stdout).toMatch(/Verdict +baseline +pass +block/);
   expect((await home.run("show", "v3", "--case", "c0")).stdout).toMatch(/lookup.*there is no such tool/s);
+});
+
+test("the manual's bundle works as printed", async () => {
+  const page = readFileSync(packagePath("docs", "agents.md"), "utf8");
+  const calls = toolCalls(call("refund", { amount: 300 }), call("refund", { amount: 200 }));
+  const server = await chatServer((_text, { body }) =>
+    body.messages.length > 1 ? "done" : completion("", { message: { tool_calls: calls } }),
+  );
+  const bundle = page.split("```yaml")[1].split("```")[0].replace("http://127.0.0.1:8080", server.url);
+  const row = {
+    question: "A refund?",
+    account_id: "a",
+    mocks: { get_account: { paid: 250 } },
+    approvals: { large: "approve" },
+    risk: "high",
+  };
+  const checks = [{ type: "approval", tool: "refund", when: { risk: "high" } }];
+  const { trials, scores } = await tryOut(bundle, [row], {
+    checks,
+    files: { "policies/refunds.md": "A refund takes a week." },
+  });
+  expect([scores, statuses(trials[0])]).toEqual([[1], ["blocked", "recorded"]]);
 });
