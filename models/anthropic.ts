@@ -9,7 +9,7 @@ import { resolveHeaders, resolveUrl } from "./endpoint.ts";
 import { eventReader } from "./events.ts";
 import type { HttpCall, HttpClient } from "./http.ts";
 import { connectionFailure, type Peer, statusFailure, unreadableAnswer } from "./http-failure.ts";
-import { Fault, type Message, type Model, type ModelReply, ProviderError } from "./model.ts";
+import { Fault, type Message, type Model, type ModelReply, type ModelRequest, ProviderError } from "./model.ts";
 
 const DEFAULT_MAX_TOKENS = 4096;
 /** The SDK insists on a time limit of its own; the trial's stopwatch ends a call long before this. */
@@ -66,20 +66,9 @@ export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, 
     fetch: (url, init) => send(http, peer, String(url), init, headers),
   });
   return {
-    async complete({ system, messages, output, tools, maxTokens, onText }, stopwatch) {
-      const format = output && ({ type: "json_schema", schema: supportedSchema(output) } as const);
-      const body: Anthropic.MessageCreateParamsNonStreaming = {
-        ...params.extra,
-        model: spec.name,
-        max_tokens: params.maxTokens ?? maxTokens ?? DEFAULT_MAX_TOKENS,
-        stop_sequences: params.stop,
-        system,
-        messages: turnsOf(messages),
-        ...(tools.length > 0 && {
-          tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: { ...parameters, type: "object" } })),
-        }),
-        ...((format || effort) && { output_config: { format, effort } }),
-      };
+    async complete(request, stopwatch) {
+      const body = bodyOf(spec, params, effort, request);
+      const { onText } = request;
       const ask = (signal: AbortSignal): Promise<Anthropic.Message> => {
         if (!onText) return client.messages.create(body, { signal });
         const onChunk = eventReader((event) => {
@@ -101,6 +90,27 @@ export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, 
       if (!reply.success) throw unreadableAnswer(peer, JSON.stringify(answer));
       return toReply(reply.data);
     },
+  };
+}
+
+function bodyOf(
+  spec: AnthropicSpec,
+  params: Params,
+  effort: z.infer<typeof Effort>,
+  { system, messages, output, tools, maxTokens }: ModelRequest,
+): Anthropic.MessageCreateParamsNonStreaming {
+  const format = output && ({ type: "json_schema", schema: supportedSchema(output) } as const);
+  return {
+    ...params.extra,
+    model: spec.name,
+    max_tokens: params.maxTokens ?? maxTokens ?? DEFAULT_MAX_TOKENS,
+    stop_sequences: params.stop,
+    system,
+    messages: turnsOf(messages),
+    ...(tools.length > 0 && {
+      tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: { ...parameters, type: "object" } })),
+    }),
+    ...((format || effort) && { output_config: { format, effort } }),
   };
 }
 

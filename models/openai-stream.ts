@@ -5,13 +5,16 @@ import { eventReader } from "./events.ts";
 const TEXTS = ["content", "refusal", "reasoning", "reasoning_content"] as const;
 const Piece = z.string().nullish();
 const Chunk = z.object({
-  choices: z.array(
-    z.object({
-      delta: z.object({ content: Piece, refusal: Piece, reasoning: Piece, reasoning_content: Piece }).nullish(),
-      finish_reason: Piece,
-    }),
-  ),
+  choices: z
+    .array(
+      z.object({
+        delta: z.object({ content: Piece, refusal: Piece, reasoning: Piece, reasoning_content: Piece }).nullish(),
+        finish_reason: Piece,
+      }),
+    )
+    .nullish(),
   usage: z.unknown().optional(),
+  error: z.null().optional(),
 });
 
 /** Gathers a Chat Completions stream into the completion that it stands for, and passes its text on as it comes. */
@@ -22,11 +25,13 @@ export function gatherStream(onText: (text: string) => void): {
   const message = { content: "", refusal: "", reasoning: "", reasoning_content: "" };
   let finish_reason: string | undefined;
   let usage: unknown;
-  let hasBegun = false;
+  let [hasBegun, isBroken] = [false, false];
   const onChunk = eventReader((event) => {
     const chunk = Chunk.safeParse(event).data;
-    const [choice] = chunk?.choices ?? [];
-    usage = chunk?.usage ?? usage;
+    isBroken ||= !chunk;
+    if (!chunk || isBroken) return;
+    const [choice] = chunk.choices ?? [];
+    usage = chunk.usage ?? usage;
     finish_reason = choice?.finish_reason ?? finish_reason;
     for (const key of TEXTS) message[key] += choice?.delta?.[key] ?? "";
     const text = hasBegun ? choice?.delta?.content : pastThinking(message.content);
@@ -34,8 +39,11 @@ export function gatherStream(onText: (text: string) => void): {
     hasBegun = true;
     onText(text);
   });
-  // A stream that breaks off before its finish reason is no answer.
-  return { onChunk, completion: () => (finish_reason ? { choices: [{ message, finish_reason }], usage } : undefined) };
+  // A stream that breaks off before its finish reason is no answer. Nor is one with an error or a gap in it.
+  return {
+    onChunk,
+    completion: () => (finish_reason && !isBroken ? { choices: [{ message, finish_reason }], usage } : undefined),
+  };
 }
 
 function pastThinking(content: string): string {
