@@ -21,14 +21,15 @@ function gatewaysOf(agent: string): string {
 
 /** A gateway's right to serve a candidate, and its word on which generation it serves. */
 export class Lease {
-  readonly #books: Books;
+  readonly #books: Books & { warn(message: string): void };
   readonly #ledger: Ledger;
   readonly #id = randomUUID();
   #generation = -1;
   #beatMs = Number.NEGATIVE_INFINITY;
   #untilMs = 0;
+  #alarm: NodeJS.Timeout | undefined;
 
-  constructor(books: Books, ledger: Ledger) {
+  constructor(books: Books & { warn(message: string): void }, ledger: Ledger) {
     [this.#books, this.#ledger] = [books, ledger];
   }
 
@@ -44,7 +45,7 @@ export class Lease {
     const entries = await this.#ledger.read();
     const hasMoved = entries.length !== this.#generation;
     if (hasMoved) await adopt(entries);
-    this.#untilMs = listedMs + LEASE_MS;
+    this.#extend(listedMs + LEASE_MS);
     if (!hasMoved) return;
     [this.#generation, this.#beatMs] = [entries.length, Number.NEGATIVE_INFINITY];
     await this.#announce();
@@ -52,7 +53,18 @@ export class Lease {
 
   async release(): Promise<void> {
     this.#untilMs = 0;
+    clearTimeout(this.#alarm);
     await this.#books.store.deleteDocument(gatewaysOf(this.#books.agent), this.#id);
+  }
+
+  /** A store that hangs raises no error, so the end of the lease is reported by the clock. */
+  #extend(untilMs: number): void {
+    if (untilMs === this.#untilMs) return;
+    const { agent, warn } = this.#books;
+    const lapse = `The store has not answered for ${LEASE_MS / 1000} s. Until it does, ${agent} serves no candidate.`;
+    this.#untilMs = untilMs;
+    clearTimeout(this.#alarm);
+    this.#alarm = setTimeout(warn, this.remainingMs, lapse).unref();
   }
 
   async #announce(): Promise<void> {
