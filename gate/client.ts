@@ -10,7 +10,7 @@ export interface Served {
 export interface Resolution extends Served {
   /** A candidate to run as well, after the reply has gone, with no writes. */
   shadow: Served | null;
-  /** Set when the gateway could not be reached, and this is the last active bundle that it named. */
+  /** Set when no answer with a lease came, and this is the last active bundle that the gateway named. */
   stale: boolean;
 }
 
@@ -29,11 +29,11 @@ export interface ClientOptions {
   token?: string | undefined;
   timeoutMs?: number;
   /** Told when an answer is stale, and why. */
-  onStale?: (error: unknown) => void;
+  onStale?: (error: Error) => void;
 }
 
 export interface Client {
-  /** Asks for each request. It never gives a candidate that the gateway has not just named. */
+  /** Call it for each request. It gives a candidate only under a lease that still runs. */
   resolve(key: string, fields?: Record<string, string>): Promise<Resolution>;
   observe(
     report: Report & { key: string; input?: Record<string, unknown>; shadow?: Report | undefined },
@@ -41,8 +41,16 @@ export interface Client {
   feedback(id: string, good: boolean): Promise<{ counted: boolean }>;
 }
 
-export function createClient({ url, agent, token, timeoutMs = 2000, onStale = console.warn }: ClientOptions): Client {
-  let lastActive: Served | undefined;
+interface Resolved extends Served {
+  shadow: Served | null;
+  active: Served;
+  leaseSeconds: number;
+  generation: number;
+}
+
+export function createClient(options: ClientOptions): Client {
+  const { url, agent, token, timeoutMs = 2000, onStale = ({ message }) => console.warn(message) } = options;
+  let newest: Resolved | undefined;
   async function call<T>(path: string, body?: object): Promise<T> {
     const response = await fetch(`${url.replace(/\/$/, "")}${path}`, {
       method: body ? "POST" : "GET",
@@ -55,17 +63,21 @@ export function createClient({ url, agent, token, timeoutMs = 2000, onStale = co
   }
   return {
     async resolve(key, fields = {}) {
+      const path = `/v1/agents/${encodeURIComponent(agent)}/resolve?${new URLSearchParams({ ...fields, key })}`;
+      const askedMs = performance.now();
       try {
-        const path = `/v1/agents/${encodeURIComponent(agent)}/resolve?${new URLSearchParams({ ...fields, key })}`;
-        const { version, digest, bundle, shadow, active } = await call<
-          Served & { shadow: Served | null; active: Served }
-        >(path);
-        lastActive = active;
+        const answer = await call<Resolved>(path);
+        // Answers can overtake each other, and an older one must not bring back a bundle that was rolled back.
+        if (answer.generation >= (newest?.generation ?? 0)) newest = answer;
+        const { version, digest, bundle, shadow, leaseSeconds } = answer;
+        if (performance.now() - askedMs >= leaseSeconds * 1000) throw new Error("the gateway's lease has run out");
         return { version, digest, bundle, shadow, stale: false };
-      } catch (error) {
-        if (!lastActive) throw error;
-        onStale(error);
-        return { ...lastActive, shadow: null, stale: true };
+      } catch (cause) {
+        if (!newest) throw cause;
+        const why = cause instanceof Error ? cause.message : String(cause);
+        const problem = `${agent} could not be refreshed (${why}). It serves ${newest.active.version}, and no candidate.`;
+        onStale(new Error(problem, { cause }));
+        return { ...newest.active, shadow: null, stale: true };
       }
     },
     observe: (report) => call("/v1/observations", report),
