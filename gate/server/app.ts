@@ -79,7 +79,7 @@ function grant(
   { role }: Endpoint,
   needsToken: boolean,
 ): Granted[] {
-  const known = hosted.flatMap(({ workspace, gateway, tokens }) => {
+  const known = hosted.flatMap(({ workspace, gateway, tokens, onceLive }) => {
     const holder = identify(
       headers,
       tokens,
@@ -91,6 +91,7 @@ function grant(
             workspace: holder.name === workspace.actor ? workspace : { ...workspace, actor: holder.name },
             gateway,
             tokens,
+            onceLive,
             holder,
           },
         ]

@@ -4,6 +4,7 @@ import { chatToolCall } from "../../models/openai.ts";
 import { isFields } from "../../registry/fields.ts";
 import { answerChat, type Chat, type ChatReply, type Dialect } from "./chat.ts";
 import { endpoint } from "./endpoint.ts";
+import * as replies from "./replies.ts";
 import { Key, keyOf } from "./runs.ts";
 
 const asSystem = (message: unknown): unknown =>
@@ -104,6 +105,8 @@ export const chatCompletions = endpoint({
   summary: "OpenAI's Chat Completions, with the agent's name as the model",
   role: "run",
   body: Body,
+  reply: replies.Completion,
+  streams: true,
   handle(call) {
     const { body } = call;
     const chat: Chat = {

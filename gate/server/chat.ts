@@ -1,25 +1,21 @@
 import type { Messages, Request } from "../../agent/input.ts";
 import type { Trace } from "../../agent/trace.ts";
-import type { Bundle } from "../../registry/bundle.ts";
-import { canonicalJson } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
 import type { Fields } from "../../registry/fields.ts";
-import type { Answer } from "../../stages/router.ts";
+import type { Answer, LiveRequest } from "../../stages/router.ts";
 import type { Served } from "../../stages/view.ts";
 import { type RunReply, replyOf } from "../operations/traffic.ts";
+import { type Claims, refuseConflicts } from "./claims.ts";
 import type { Call } from "./endpoint.ts";
 import { asHttpError, errorBody, HttpError } from "./http-error.ts";
 
 /** A chat request, whichever vendor's format it came in. */
-export interface Chat {
+export interface Chat extends Claims {
   agent: string;
   key: string | undefined;
   messages: Messages;
   input: Fields;
   stream: boolean;
-  /** What the request says of things that the bundle decides, under the request's own names for them. */
-  claims: { name: string; of: keyof typeof DECIDED; value: unknown }[];
-  maxTokens: number | undefined;
 }
 
 export interface ChatReply extends RunReply {
@@ -34,40 +30,6 @@ export interface Dialect {
   opening(id: string): [string | undefined, object][];
   text(id: string, text: string): [string | undefined, object][];
   closing(reply: ChatReply): [string | undefined, object | string][];
-}
-
-const DECIDED = {
-  system: ({ system }: Bundle) => system?.trim(),
-  temperature: ({ params }: Bundle) => params.temperature,
-  topP: ({ params }: Bundle) => params.topP,
-  seed: ({ params }: Bundle) => params.seed,
-  stop: ({ params }: Bundle) => params.stop,
-  effort: ({ params }: Bundle) => params.effort,
-  output: ({ output }: Bundle) => output && JSON.parse(output),
-  tools: ({ tools = [] }: Bundle) =>
-    tools
-      .filter(({ client }) => client)
-      .map(({ name }) => name)
-      .sort(),
-};
-
-/** A request may repeat what a live bundle says. It is checked against both arms, so that it cannot fail on one alone. */
-function refuseConflicts({ claims, maxTokens }: Chat, bundles: readonly Bundle[]): void {
-  for (const { name, of, value } of claims) {
-    if (value == null || bundles.some((bundle) => canonicalJson(DECIDED[of](bundle)) === canonicalJson(value)))
-      continue;
-    throw badInput(
-      "conflicts_with_bundle",
-      `${name} is decided by the agent's bundle, which says otherwise. Leave it out, or change the bundle.`,
-    );
-  }
-  const least = Math.min(...bundles.map(({ params }) => params.maxTokens ?? 0));
-  if (maxTokens !== undefined && maxTokens < least) {
-    throw badInput(
-      "conflicts_with_bundle",
-      `The limit on tokens is under the bundle's own, ${least}. Raise it, or change the bundle.`,
-    );
-  }
 }
 
 /** A bundle whose prompt has one field to fill gets the user's last message there. */
@@ -104,16 +66,22 @@ function headersOf({ version, digest }: Served, id: string): Record<string, stri
 
 export async function answerChat(call: Call<unknown>, chat: Chat, dialect: Dialect): Promise<Response> {
   const granted = call.agent(chat.agent);
-  const { active, candidate } = granted.gateway.view;
-  if (active) refuseConflicts(chat, candidate ? [active.bundle, candidate.bundle] : [active.bundle]);
+  await refuseConflicts(chat, granted);
+  const { active } = granted.gateway.view;
   const fields = active ? requestFor(chat, active).fields : chat.input;
   const request = { fields, requestFor: (served: Served) => requestFor(chat, served), maxTokens: chat.maxTokens };
-  if (!chat.stream) {
-    const answer = await call.metrics.counted(granted, chat.key, request);
-    return call.http.json(dialect.whole(chatReply(answer)), 200, headersOf(answer.served, answer.id));
+  if (chat.stream) {
+    const run: StreamedRun = (listeners) => call.metrics.counted(granted, chat.key, { ...request, ...listeners });
+    return streamed(run, dialect, granted.workspace.warn);
   }
+  const answer = await call.metrics.counted(granted, chat.key, request);
+  return call.http.json(dialect.whole(chatReply(answer)), 200, headersOf(answer.served, answer.id));
+}
 
-  // The response begins with the first text, so that a run which fails before any still gets an honest status.
+type StreamedRun = (listeners: Pick<LiveRequest, "onStart" | "onText">) => Promise<Answer>;
+
+/** The response begins with the first text, so that a run which fails before any still gets an honest status. */
+function streamed(run: StreamedRun, dialect: Dialect, log: (message: string) => void): Promise<Response> {
   return new Promise((resolve, reject) => {
     const events = eventStream();
     let started: { id: string; served: Served } | undefined;
@@ -133,19 +101,18 @@ export async function answerChat(call: Call<unknown>, chat: Chat, dialect: Diale
     };
     const finish = (answer: Answer): void => {
       const reply = chatReply(answer);
-      say(reply.text.startsWith(sent ?? "") ? reply.text.slice(sent?.length) : "");
+      if (!reply.text.startsWith(sent ?? ""))
+        throw new HttpError(502, "stream_mismatch", "The provider's final reply is not the text that it streamed.");
+      say(reply.text.slice(sent?.length));
       for (const event of dialect.closing(reply)) events.send(event);
     };
     const onStart = (id: string, served: Served): void => {
       started = { id, served };
     };
-    call.metrics
-      .counted(granted, chat.key, { ...request, onStart, onText: say })
+    run({ onStart, onText: say })
       .then(finish)
       .catch((error: unknown) =>
-        sent === undefined
-          ? reject(error)
-          : events.send(["error", errorBody(asHttpError(error, granted.workspace.warn))]),
+        sent === undefined ? reject(error) : events.send(["error", errorBody(asHttpError(error, log))]),
       )
       .finally(events.close);
   });
@@ -174,6 +141,9 @@ function eventStream(): {
           `${name ? `event: ${name}\n` : ""}data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`,
         ),
       ),
-    close: () => sink?.close(),
+    close() {
+      sink?.close();
+      sink = undefined;
+    },
   };
 }

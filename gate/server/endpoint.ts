@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import type * as z from "zod";
+import type { Bundle } from "../../registry/bundle.ts";
 import type { Gateway } from "../../stages/gateway.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Metrics } from "./metrics.ts";
@@ -10,6 +11,8 @@ export interface Hosted {
   workspace: Workspace;
   gateway: Gateway;
   tokens: ReadonlyMap<string, Holder>;
+  /** Every bundle that has been active or in a rollout. */
+  onceLive(): Promise<Bundle[]>;
 }
 
 /** An agent, for a caller who may use it. Its workspace acts in the caller's name. */
@@ -34,6 +37,12 @@ export interface Endpoint<Body = unknown> {
   summary: string;
   role: TokenRole;
   body?: z.ZodType<Body>;
+  /** What it answers with, for the OpenAPI document. */
+  reply?: z.ZodType;
+  /** The statuses besides 200 that come with that reply, and what each means. */
+  statuses?: Record<number, string>;
+  /** Whether it can answer with server-sent events. */
+  streams?: boolean;
   query?: readonly string[];
   /** Anything but a Response is sent as JSON. */
   handle(call: Call<Body>): Promise<object> | object;

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { type Messages, Text } from "../../agent/input.ts";
 import { answerChat, type Chat, type ChatReply, type Dialect } from "./chat.ts";
 import { endpoint } from "./endpoint.ts";
+import * as replies from "./replies.ts";
 import { Key, keyOf } from "./runs.ts";
 
 const Block = z.discriminatedUnion("type", [
@@ -47,16 +48,19 @@ function messagesOf({ role, content }: z.infer<typeof Turn>): Messages {
   ];
 }
 
+function event(type: string, rest: object = {}): [string, object] {
+  return [type, { type, ...rest }];
+}
+
+function ending({ calls, isTruncated }: ChatReply): object {
+  return { stop_reason: calls ? "tool_use" : isTruncated ? "max_tokens" : "end_turn", stop_sequence: null };
+}
+
+function usage({ usage: { inputTokens, outputTokens } }: ChatReply): object {
+  return { input_tokens: inputTokens, output_tokens: outputTokens };
+}
+
 function dialectFor({ model }: Body): Dialect {
-  const event = (type: string, rest: object = {}): [string, object] => [type, { type, ...rest }];
-  const ending = ({ calls, isTruncated }: ChatReply): object => ({
-    stop_reason: calls ? "tool_use" : isTruncated ? "max_tokens" : "end_turn",
-    stop_sequence: null,
-  });
-  const usage = ({ usage: { inputTokens, outputTokens } }: ChatReply): object => ({
-    input_tokens: inputTokens,
-    output_tokens: outputTokens,
-  });
   const head = (id: string): object => ({ id, type: "message", role: "assistant", model });
   let hasText = false;
   return {
@@ -110,6 +114,8 @@ export const messages = endpoint({
   summary: "Anthropic's Messages, with the agent's name as the model",
   role: "run",
   body: Body,
+  reply: replies.Message,
+  streams: true,
   handle(call) {
     const { body } = call;
     const chat: Chat = {

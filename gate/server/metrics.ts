@@ -61,7 +61,7 @@ export class Metrics {
       const { generation, phase } = gateway.view;
       this.#state.generation.set({ agent }, generation);
       this.#state.lease.set({ agent }, gateway.leaseMs / 1000);
-      this.#state.share.set({ agent }, phase?.stage === "canary" ? phase.share : 0);
+      this.#state.share.set({ agent }, phase?.stage === "canary" && gateway.leaseMs > 0 ? phase.share : 0);
     }
     return new Response(await this.#registry.metrics(), { headers: { "content-type": this.#registry.contentType } });
   }

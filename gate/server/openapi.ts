@@ -1,13 +1,27 @@
 import * as z from "zod";
 import { VERSION } from "../../registry/package-root.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { Failure } from "./replies.ts";
 
-const json = (schema: object): object => ({ "application/json": { schema } });
-const Failure = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+function json(schema: z.ZodType): object {
+  return { "application/json": { schema: z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) } };
+}
+
+function responsesOf({ path, reply = z.looseObject({}), statuses, streams }: Endpoint): object {
+  const content =
+    path === "/metrics" ? { "text/plain": {} } : { ...json(reply), ...(streams && { "text/event-stream": {} }) };
+  const answers = Object.entries({ 200: "Done", ...statuses }).map(([status, description]) => [
+    status,
+    { description, content },
+  ]);
+  const failure = path.startsWith("/ofrep/") ? z.object({ errorCode: z.string(), errorDetails: z.string() }) : Failure;
+  return { ...Object.fromEntries(answers), default: { description: "An error", content: json(failure) } };
+}
 
 export function openApiDocument(endpoints: readonly Endpoint[]): object {
   const paths: Record<string, object> = {};
-  for (const { method, path, summary, role, body, query = [] } of endpoints) {
+  for (const endpoint of endpoints) {
+    const { method, path, summary, role, body, query = [] } = endpoint;
     const parameter = (place: string) => (name: string) => ({
       name,
       in: place,
@@ -18,14 +32,8 @@ export function openApiDocument(endpoints: readonly Endpoint[]): object {
       summary,
       description: `Needs the role ${role}.`,
       parameters: [...(path.match(/(?<=:)\w+/g) ?? []).map(parameter("path")), ...query.map(parameter("query"))],
-      requestBody: body && {
-        required: true,
-        content: json(z.toJSONSchema(body, { io: "input", unrepresentable: "any" })),
-      },
-      responses: {
-        200: { description: "Done", content: path === "/metrics" ? { "text/plain": {} } : json({ type: "object" }) },
-        default: { description: "An error", content: json(z.toJSONSchema(Failure, { io: "input" })) },
-      },
+      requestBody: body && { required: true, content: json(body) },
+      responses: responsesOf(endpoint),
     };
     const templated = path.replace(/:(\w+)/g, "{$1}");
     paths[templated] = { ...paths[templated], [method]: operation };

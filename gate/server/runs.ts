@@ -8,6 +8,7 @@ import type { Route, Served } from "../../stages/view.ts";
 import { liveRequest, replyOf } from "../operations/traffic.ts";
 import { type Call, endpoint, type Granted } from "./endpoint.ts";
 import { HttpError } from "./http-error.ts";
+import * as replies from "./replies.ts";
 
 export const Key = z.union([z.string().max(1000), z.number().transform(String)]).nullish();
 const Input = z.record(z.string(), z.unknown());
@@ -53,7 +54,7 @@ function resolution(
   key: string | undefined,
   fields: Fields,
 ): { route: Route; leaseSeconds: number } {
-  return { route: gateway.route(key, fields), leaseSeconds: Math.floor(gateway.leaseMs) / 1000 };
+  return { route: gateway.route(key, fields), leaseSeconds: Math.ceil(gateway.leaseMs) / 1000 };
 }
 
 function described({ version, digest, bundle }: Served): object {
@@ -76,6 +77,8 @@ export const runEndpoints = [
     summary: "Run the agent. 202 means that the run is held for an approval.",
     role: "run",
     body: z.strictObject({ input: Input, key: Key }),
+    reply: replies.Run,
+    statuses: { 202: "Held for an approval" },
     async handle(call) {
       const { served, trace } = await call.metrics.counted(
         call.agent(),
@@ -91,10 +94,11 @@ export const runEndpoints = [
     path: "/v1/agents/:agent/runs/:id",
     summary: "The reply of a run that was held",
     role: "run",
+    reply: replies.StoredRun,
     async handle({ agent, http }) {
       const [{ workspace }, id = ""] = [agent(), http.req.param("id")];
       const run = isRunId(id) && (await findRun(workspace, id));
-      if (!run) throw new HttpError(404, "unknown_run", "That is not a run's id.");
+      if (!run) throw new HttpError(404, "unknown_run", "No run with that id was held or kept.");
       const isLate = run.state === "held" && run.untilMs <= workspace.now().getTime();
       return {
         ...replyOf({ version: run.version, digest: run.bundle }, run.trace),
@@ -109,6 +113,7 @@ export const runEndpoints = [
       "The bundle for a key, for an app that runs it itself. Other parameters are fields for the stage's filter.",
     role: "run",
     query: ["key"],
+    reply: replies.Resolution,
     handle(call) {
       const [granted, fields] = [call.agent(), call.http.req.query()];
       const { route, leaseSeconds } = resolution(granted, keyOf(call, fields.key), fields);
@@ -128,9 +133,10 @@ export const runEndpoints = [
     summary: "Report a request that the app ran itself",
     role: "run",
     body: Reported.extend({ agent: z.string(), key: Key, input: Input.default({}), shadow: Reported.optional() }),
-    async handle({ agent, body }) {
+    reply: replies.Observed,
+    async handle({ agent, body, http }) {
       const { gateway, workspace } = agent(body.agent);
-      const [{ view }, route] = [gateway, gateway.route(body.key ?? undefined, body.input)];
+      const [{ view }, route] = [gateway, gateway.route(keyOf({ http }, body.key), body.input)];
       // A report on any bundle but the one that this key gets now would be evidence for the wrong arm.
       if (body.digest !== route.served.digest) return { id: newRunId({ served: route.served }), counted: false };
       const id = newRunId(route);
@@ -154,6 +160,7 @@ export const runEndpoints = [
       id: z.string().refine(isRunId, "is not a run's id"),
       good: z.boolean(),
     }),
+    reply: replies.Counted,
     handle({ agent, body }) {
       const { gateway } = agent(body.agent);
       return { counted: gateway.observer.feedback(gateway.view, body.id, body.good) };
@@ -165,6 +172,7 @@ export const runEndpoints = [
     summary: "OpenFeature: the agent is a flag, and its value is the version for the targeting key",
     role: "run",
     body: Evaluation,
+    reply: replies.Flag,
     handle: ({ agent, body }) => flagOf(agent(), body),
   }),
   endpoint({
@@ -173,6 +181,7 @@ export const runEndpoints = [
     summary: "OpenFeature: every agent",
     role: "run",
     body: Evaluation,
+    reply: replies.Flags,
     handle: ({ agents, body }) => ({
       flags: agents()
         .filter(({ gateway }) => gateway.view.active)

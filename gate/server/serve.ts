@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import * as z from "zod";
 import { badInput, codeOf, messageOf, outOfReach } from "../../registry/errors.ts";
@@ -10,6 +11,7 @@ import { describeEvent } from "../reports/history.ts";
 import type { Workspace } from "../workspace.ts";
 import { isLoopback } from "./access.ts";
 import { createApp } from "./app.ts";
+import { onceLive } from "./claims.ts";
 import type { Hosted } from "./endpoint.ts";
 import { listTokens } from "./tokens.ts";
 
@@ -28,7 +30,7 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-const TOKEN_REFRESH_MS = 1000;
+const TOKEN_REFRESH_MS = 500;
 const GRACE_MS = 10_000;
 
 export async function serve(
@@ -41,24 +43,10 @@ export async function serve(
   const warn = nowAndThen(workspaces[0].warn);
   const hosted: Hosted[] = [];
   const server = createServer({ keepAliveTimeout: 65_000 });
-  const refreshTokens = (): void => {
-    // While the store is out of reach, the last list stands.
-    for (const one of hosted)
-      listTokens(one.workspace).then(
-        (tokens) => Object.assign(one, { tokens }),
-        (error) => warn(messageOf(error)),
-      );
-  };
-  const refreshing = setInterval(refreshTokens, TOKEN_REFRESH_MS);
+  const stop = new AbortController();
   const close = async (): Promise<void> => {
-    clearInterval(refreshing);
-    const [idle, late] = [
-      setInterval(() => server.closeIdleConnections(), 20),
-      setTimeout(() => server.closeAllConnections(), GRACE_MS),
-    ];
-    await new Promise((resolve) => server.close(resolve));
-    clearInterval(idle);
-    clearTimeout(late);
+    stop.abort();
+    await finishRequests(server);
     await Promise.all(hosted.map(({ gateway }) => gateway.close(GRACE_MS)));
   };
 
@@ -66,30 +54,53 @@ export async function serve(
     for (const workspace of workspaces) {
       const tokens = await listTokens(workspace);
       if (needsToken && tokens.size === 0) {
-        throw badInput(
-          "no_tokens",
-          `Serving ${workspace.agent} on ${host} needs a token. Run gate token create <name> --role run.`,
-        );
+        const problem = `Serving ${workspace.agent} on ${host} needs a token.`;
+        throw badInput("no_tokens", `${problem} Run gate token create <name> --role run.`);
       }
-      const gateway = await Gateway.open(workspace, async (event) => {
-        const { events, versions } = await log(workspace);
-        const written = events.findLast(({ type, bundle }) => type === event.type && bundle === event.bundle);
-        if (written) onChange?.(`${workspace.agent}: ${describeEvent(written, versions)}`);
-      });
-      hosted.push({ workspace, tokens, gateway });
+      const gateway = await openGateway(workspace, onChange);
+      hosted.push({ workspace, tokens, gateway, onceLive: onceLive(workspace, gateway) });
     }
+    for (const one of hosted) void followTokens(one, stop.signal, warn);
     server.on("request", getRequestListener(createApp(hosted, needsToken, warn).fetch));
-    await once(server.listen(port, host), "listening").catch((error: unknown) => {
-      const problem = codeOf(error) === "EADDRINUSE" ? "It is in use: choose another with --port." : messageOf(error);
-      throw outOfReach("cannot_listen", `gate cannot listen on ${host}:${port}. ${problem}`, error);
-    });
+    return { url: await listen(server, host, port), close };
   } catch (error) {
     await close();
     throw error;
   }
+}
+
+function openGateway(workspace: Workspace, onChange: ServeOptions["onChange"]): Promise<Gateway> {
+  return Gateway.open(workspace, async (event) => {
+    const { events, versions } = await log(workspace);
+    const written = events.findLast(({ type, bundle }) => type === event.type && bundle === event.bundle);
+    if (written) onChange?.(`${workspace.agent}: ${describeEvent(written, versions)}`);
+  });
+}
+
+/** One read at a time, so that an old list never lands on a newer one. While the store is out of reach, the last stands. */
+async function followTokens(one: Hosted, signal: AbortSignal, warn: (message: string) => void): Promise<void> {
+  while (await sleep(TOKEN_REFRESH_MS, true, { signal }).catch(() => false)) {
+    try {
+      one.tokens = await listTokens(one.workspace);
+    } catch (error) {
+      if (!signal.aborted) warn(messageOf(error));
+    }
+  }
+}
+
+async function listen(server: Server, host: string, port: number): Promise<string> {
+  await once(server.listen(port, host), "listening").catch((error: unknown) => {
+    const problem = codeOf(error) === "EADDRINUSE" ? "It is in use: choose another with --port." : messageOf(error);
+    throw outOfReach("cannot_listen", `gate cannot listen on ${host}:${port}. ${problem}`, error);
+  });
   const address = server.address();
-  return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${typeof address === "object" ? address?.port : port}`,
-    close,
-  };
+  return `http://${host.includes(":") ? `[${host}]` : host}:${typeof address === "object" ? address?.port : port}`;
+}
+
+async function finishRequests(server: Server): Promise<void> {
+  const idle = setInterval(() => server.closeIdleConnections(), 20);
+  const late = setTimeout(() => server.closeAllConnections(), GRACE_MS);
+  await new Promise((resolve) => server.close(resolve));
+  clearInterval(idle);
+  clearTimeout(late);
 }
