@@ -89,7 +89,7 @@ export class Observer {
     const scorers = (await view.checks)?.(fields);
     if (!scorers) return missingTrial("check", "the checks could not be loaded");
     if (scorers.length === 0) return undefined;
-    const scored = await scoreTrace({ ...trace, input: () => input }, scorers).catch((error: unknown) =>
+    const scored = await scoreTrace(Object.assign({ input: () => input }, trace), scorers).catch((error: unknown) =>
       missingTrial("check", messageOf(error)),
     );
     // Checks that found no claim to examine say nothing, for or against.
