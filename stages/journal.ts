@@ -98,7 +98,7 @@ export class Journal {
     };
     let trace: Trace | undefined;
     try {
-      trace = await agent.run(input, { ...setting, id: this.#id, decide: () => "pending", checkpoint }, from);
+      trace = await agent.run(input, { id: this.#id, decide: () => "pending", checkpoint, ...setting }, from);
       return trace;
     } finally {
       clearInterval(this.#heartbeat);
