@@ -58,7 +58,8 @@ export class HttpClient {
             chunks.push(chunk);
             if (head.status === 200) onChunk?.(chunk);
           },
-          onResponseEnd: () => resolve({ ...head, body: Buffer.concat(chunks).toString() }),
+          onResponseEnd: () =>
+            resolve({ status: head.status, header: head.header, body: Buffer.concat(chunks).toString() }),
           onResponseError(_call, error) {
             const isFlood = codeOf(error) === "UND_ERR_RES_EXCEEDED_MAX_SIZE";
             const flood = `${peer.address} sent over ${MAX_REPLY_BYTES / MB} MB`;

@@ -61,12 +61,17 @@ export function openAiModel(spec: OpenAiSpec, params: Params, secrets: Secrets, 
     async complete(request, stopwatch) {
       const { onText, maxTokens } = request;
       const stream = onText && gatherStream(onText);
-      const asked = { ...tokenLimit(spec, url, maxTokens), ...(stream && STREAMING) };
+      const asked = Object.assign(
+        tokenLimit(spec, url, maxTokens),
+        stream && STREAMING,
+        settings,
+        conversation(request),
+      );
       const call = {
         url,
         method: "POST",
         headers,
-        body: JSON.stringify({ ...asked, ...settings, ...conversation(request) }),
+        body: JSON.stringify(asked),
         onChunk: stream?.onChunk,
       };
       const answer = await stopwatch.time((signal) => http.send(peer, call, signal));

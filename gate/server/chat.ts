@@ -6,7 +6,7 @@ import type { Answer, LiveRequest } from "../../stages/router.ts";
 import type { Served } from "../../stages/view.ts";
 import { type RunReply, replyOf } from "../operations/traffic.ts";
 import { type Claims, refuseConflicts } from "./claims.ts";
-import type { Call } from "./endpoint.ts";
+import { type Call, jsonResponse } from "./endpoint.ts";
 import { asHttpError, errorBody, HttpError } from "./http-error.ts";
 
 /** A chat request, whichever vendor's format it came in. */
@@ -18,7 +18,7 @@ export interface Chat extends Claims {
   stream: boolean;
 }
 
-export interface ChatReply extends RunReply {
+export interface ChatReply extends Pick<RunReply, "id" | "calls"> {
   text: string;
   usage: NonNullable<Trace["usage"]>;
   isTruncated: boolean;
@@ -44,7 +44,7 @@ function requestFor({ messages, input }: Chat, { bundle, reader }: Served): Requ
     );
   }
   if (field === undefined || asked < 0) return { fields: input, messages };
-  const fields = { ...input, [field]: messages[asked]?.content };
+  const fields = { [field]: messages[asked]?.content, ...input };
   return bundle.prompt
     ? { fields, messages: messages.slice(0, asked), after: messages.slice(asked + 1) }
     : { fields, messages };
@@ -57,7 +57,13 @@ function chatReply({ served, trace }: Answer): ChatReply {
   const text = reply.action
     ? `This needs an approval before it can go on. Its reference is ${reply.action.id}.`
     : (reply.output ?? "");
-  return { ...reply, text, isTruncated, usage: trace.usage ?? { inputTokens: 0, outputTokens: 0 } };
+  return {
+    id: reply.id,
+    calls: reply.calls,
+    text,
+    isTruncated,
+    usage: trace.usage ?? { inputTokens: 0, outputTokens: 0 },
+  };
 }
 
 function headersOf({ version, digest }: Served, id: string): Record<string, string> {
@@ -71,11 +77,11 @@ export async function answerChat(call: Call<unknown>, chat: Chat, dialect: Diale
   const fields = active ? requestFor(chat, active).fields : chat.input;
   const request = { fields, requestFor: (served: Served) => requestFor(chat, served), maxTokens: chat.maxTokens };
   if (chat.stream) {
-    const run: StreamedRun = (listeners) => call.metrics.counted(granted, chat.key, { ...request, ...listeners });
+    const run: StreamedRun = (listeners) => call.metrics.counted(granted, chat.key, Object.assign(request, listeners));
     return streamed(run, dialect, granted.workspace.warn);
   }
   const answer = await call.metrics.counted(granted, chat.key, request);
-  return call.http.json(dialect.whole(chatReply(answer)), 200, headersOf(answer.served, answer.id));
+  return jsonResponse(dialect.whole(chatReply(answer)), 200, headersOf(answer.served, answer.id));
 }
 
 type StreamedRun = (listeners: Pick<LiveRequest, "onStart" | "onText">) => Promise<Answer>;

@@ -1,3 +1,4 @@
+import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type * as z from "zod";
 import type { Bundle } from "../../registry/bundle.ts";
@@ -21,7 +22,7 @@ export interface Granted extends Hosted {
 }
 
 export interface Call<Body> {
-  http: Context;
+  http: Context<{ Bindings: HttpBindings }>;
   body: Body;
   metrics: Metrics;
   /** The agent in the path, or the one named, if the caller has the endpoint's role on it. */
@@ -50,4 +51,9 @@ export interface Endpoint<Body = unknown> {
 
 export function endpoint<Body>(definition: Endpoint<Body>): Endpoint {
   return definition as Endpoint;
+}
+
+/** Hono's own `json` builds a Headers object, which costs more than the rest of the reply. */
+export function jsonResponse(body: object, status: number, headers?: Record<string, string>): Response {
+  return new Response(JSON.stringify(body), { status, headers: { "content-type": "application/json", ...headers } });
 }

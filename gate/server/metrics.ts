@@ -39,16 +39,17 @@ export class Metrics {
     request: LiveRequest,
   ): Promise<Answer> {
     const route = gateway.route(key, request.fields);
-    const labels = { agent, version: route.served.version };
+    const { version } = route.served;
+    const labels = { agent, version };
     try {
       const answer = await gateway.router.run(gateway.view, route, request);
       const { outcome, latencyMs, costUsd } = answer.trace;
-      this.#requests.inc({ ...labels, outcome });
+      this.#requests.inc({ agent, version, outcome });
       this.#seconds.observe(labels, latencyMs / 1000);
       if (costUsd) this.#cost.inc(labels, costUsd);
       return answer;
     } catch (error) {
-      this.#requests.inc({ ...labels, outcome: "error" });
+      this.#requests.inc({ agent, version, outcome: "error" });
       throw error;
     }
   }

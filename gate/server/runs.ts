@@ -6,7 +6,7 @@ import { findRun } from "../../stages/actions.ts";
 import { type Attempt, isRunId, newRunId } from "../../stages/observer.ts";
 import type { Route, Served } from "../../stages/view.ts";
 import { liveRequest, replyOf } from "../operations/traffic.ts";
-import { type Call, endpoint, type Granted } from "./endpoint.ts";
+import { type Call, endpoint, type Granted, jsonResponse } from "./endpoint.ts";
 import { HttpError } from "./http-error.ts";
 import * as replies from "./replies.ts";
 
@@ -17,7 +17,7 @@ export function keyOf(
   { http }: Pick<Call<unknown>, "http">,
   ...given: (string | null | undefined)[]
 ): string | undefined {
-  return http.req.header("x-gate-key") || given.find(Boolean) || undefined;
+  return http.env.incoming.headers["x-gate-key"]?.toString() || given.find(Boolean) || undefined;
 }
 
 const Reported = z.strictObject({
@@ -86,7 +86,7 @@ export const runEndpoints = [
         liveRequest(call.body.input, "input"),
       );
       const reply = replyOf(served, trace);
-      return call.http.json(reply, reply.action ? 202 : reply.error ? 502 : 200);
+      return jsonResponse(reply, reply.action ? 202 : reply.error ? 502 : 200);
     },
   }),
   endpoint({
