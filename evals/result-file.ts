@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { badInput, locate } from "../registry/errors.ts";
 import { isBlank, renamer, toText } from "../registry/fields.ts";
-import { type Row, readRows } from "../registry/files/rows.ts";
+import type { Row } from "../registry/files/rows.ts";
 import type { Source } from "../registry/files/source.ts";
 import { parse } from "../registry/parse.ts";
 import { listSome, quote } from "../registry/wording.ts";
 import { Name, Names, optionalCell } from "./cells.ts";
+import { resultRows } from "./harnesses/result-rows.ts";
 import { isAmbiguousNumber, readNumber } from "./numbers.ts";
 import { Share } from "./policy.ts";
 import { missingTrial, type TrialScore } from "./verdict/evidence.ts";
@@ -65,7 +66,7 @@ export async function readResultFile(source: Source, path: string): Promise<Resu
   const file: ResultFile = { name: source.name(path), cases: new Map(), hasLabels: false };
   const seen = new Map<string, string>();
   let columns: string[] | undefined;
-  for await (const row of await readRows(source, path)) {
+  for await (const row of resultRows(source, path)) {
     if (Object.values(row.fields).every(isBlank)) continue;
     try {
       row.fields = rename(row.fields);

@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
-import { copyFile, mkdir } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { badInput, messageOf } from "../../registry/errors.ts";
 import { packagePath } from "../../registry/package-root.ts";
+import { type SchemaName, schemaComment, schemaFiles } from "../editor-schemas.ts";
+import { writeNamed, writeNew } from "../write-files.ts";
 
 export interface InitResult {
   folder: string;
@@ -15,16 +15,20 @@ const FILES = ["gate.yaml", "cases.jsonl", "bundle.yaml", "system.md", "candidat
 /** Writes a small project that works with no key or server. It overwrites nothing. */
 export async function init(named = "."): Promise<InitResult> {
   const folder = resolve(named);
-  const taken = FILES.filter((file) => existsSync(join(folder, file)));
-  if (taken.length > 0) {
-    throw badInput(
-      "already_exists",
-      `init would overwrite ${taken.join(", ")}. Name an empty folder: gate init <folder>`,
-    );
+  const files = new Map<string, string>();
+  for (const file of FILES) {
+    const schema: SchemaName = file === "gate.yaml" ? "gate" : "bundle";
+    const text = await readFile(packagePath("fixtures", "support", file), "utf8");
+    files.set(file, file.endsWith(".yaml") ? schemaComment(schema, "") + text : text);
   }
-  await mkdir(folder, { recursive: true }).catch((error: unknown) => {
-    throw badInput("invalid_input", `${named} cannot be made: ${messageOf(error)}`, error);
-  });
-  for (const file of FILES) await copyFile(packagePath("fixtures", "support", file), join(folder, file));
-  return { folder, files: FILES, next: "gate evaluate candidate.yaml --baseline bundle.yaml" };
+  for (const [name, text] of schemaFiles()) files.set(name, text);
+  await writeNew(folder, files, "init", "gate init <folder>");
+  return { folder, files: [...files.keys()], next: "gate evaluate candidate.yaml --baseline bundle.yaml" };
+}
+
+/** Writes the editor's schemas for this version of gate, over any that are there. */
+export async function writeSchemas(named = "."): Promise<InitResult> {
+  const [folder, files] = [resolve(named), schemaFiles()];
+  for (const [name, text] of files) await writeNamed(join(folder, name), text);
+  return { folder, files: [...files.keys()], next: "gate status" };
 }

@@ -12,7 +12,7 @@ export interface YamlFile {
 }
 
 /** Reads YAML, and so JSON too. In a file of `rows`, each row's own fields count as text to be matched. */
-export async function readYaml(source: Source, path: string, holds: "settings" | "rows"): Promise<YamlFile> {
+export async function readYaml(source: Source, path: string, holds: "settings" | "rows" | "foreign"): Promise<YamlFile> {
   const text = await readText(source, path, MAX_YAML_BYTES, "Use JSONL, which is streamed.");
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
@@ -22,7 +22,8 @@ export async function readYaml(source: Source, path: string, holds: "settings" |
     const [problem] = [...document.errors, ...document.warnings];
     if (problem) throw Object.assign(problem, { line: lineAt(problem.pos[0]) });
     const list = isMap(document.contents) ? document.get("cases") : document.contents;
-    keepSpelling(document, holds === "rows" ? list : undefined);
+    // Another tool's file means what that tool takes it to mean.
+    if (holds !== "foreign") keepSpelling(document, holds === "rows" ? list : undefined);
     const rowLines = isSeq<Node>(list) ? list.items.map((item) => lineAt(item.range?.[0])) : [];
     return { value: document.toJS({ maxAliasCount: 10_000 }), rowLines };
   } catch (error) {

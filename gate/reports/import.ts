@@ -1,0 +1,26 @@
+import { count } from "../../registry/wording.ts";
+import type { Remark } from "../import/job.ts";
+import type { ImportResult } from "../operations/import.ts";
+import { wrap } from "./layout.ts";
+
+const MOST_PLACES = 5;
+
+export function importReport({ bundles, cases, left, notes }: ImportResult): string[] {
+  const held = "A check that never scores stands in for each lost assertion or test, until you replace it.";
+  return [
+    `Wrote gate.yaml, ${count(cases, "case")} and ${count(bundles.length, "bundle")}:`,
+    ...bundles.map((name) => `  ${name}`),
+    ...(left.length > 0 ? ["", `Not imported (${left.length}):`, ...byMessage(left), "", held] : []),
+    ...(notes.length > 0 ? ["", "Worth knowing:", ...byMessage(notes)] : []),
+  ];
+}
+
+function byMessage(remarks: Remark[]): string[] {
+  const places = new Map<string, string[]>();
+  for (const { at, message } of remarks) places.set(message, [...(places.get(message) ?? []), at]);
+  return [...places].flatMap(([message, all]) => [
+    ...all.slice(0, MOST_PLACES).map((at) => `  ${at}`),
+    ...(all.length > MOST_PLACES ? [`  and ${count(all.length - MOST_PLACES, "more place")}, which --json lists`] : []),
+    ...wrap("    → ", message),
+  ]);
+}

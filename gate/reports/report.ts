@@ -1,0 +1,101 @@
+import type { Policy } from "../../evals/policy.ts";
+import { compareOn } from "../../evals/verdict/comparison.ts";
+import { type CaseEvidence, scoreOf } from "../../evals/verdict/evidence.ts";
+import { deltaOf } from "../../evals/verdict/judge.ts";
+import { groupBy } from "../../evals/verdict/slices.ts";
+import type { SliceSummary, Verdict } from "../../evals/verdict/verdict.ts";
+import { abbreviate } from "../../registry/digest.ts";
+import { count } from "../../registry/wording.ts";
+import type { Reportable } from "./verdict.ts";
+
+/** A verdict with the scores behind it: all that a report file is made from. */
+export interface Report {
+  /** The agent, or what was compared. */
+  title: string;
+  /** The digest of a stored verdict. */
+  id?: string | undefined;
+  result: Reportable;
+  cases: readonly CaseEvidence[];
+  policy: Policy;
+}
+
+/** A command that gave no verdict. Its reports are still written, so that an older pass is not left in their place. */
+export interface Failure {
+  code: string;
+  message: string;
+}
+
+export interface Format {
+  verdict(report: Report): string;
+  failure(failure: Failure): string;
+}
+
+export interface ClassRow extends SliceSummary {
+  delta: Verdict["delta"];
+}
+
+export const DECISIONS = {
+  pass: { word: "Pass", meaning: "The evidence supports this release." },
+  block: { word: "Block", meaning: "Do not release this." },
+  inconclusive: { word: "Inconclusive", meaning: "Not shown to be safe. This is not a pass." },
+};
+
+export function subjectOf({ title, result: { baseline, candidate } }: Report): string {
+  if (!candidate.version) return title;
+  return `${title} ${candidate.version}${baseline ? ` against ${baseline.version}` : ", with no baseline"}`;
+}
+
+export function sizeOf({ id, result: { cases, repeats } }: Report): string {
+  const parts = [count(cases, "case"), repeats && count(repeats, "repeat"), id && `verdict ${abbreviate(id)}`];
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** Whether a real model or a fixture gave the replies. */
+export function producedBy({ baseline, candidate }: Reportable): string {
+  const describe = (source: string | undefined): string => {
+    if (source === undefined) return "another harness, so gate cannot tell whether a real model answered";
+    if (source === "fixture") return "a fixture, not a real model";
+    return source.startsWith("outside ") ? `an ${source}, whose model gate cannot see` : `a real model: ${source}`;
+  };
+  const isSame = !baseline || baseline.source === candidate.source;
+  const baselineToo = isSame ? "" : ` The baseline's came from ${describe(baseline.source)}.`;
+  return `Replies came from ${describe(candidate.source)}.${baselineToo}`;
+}
+
+/** What a reader might take the verdict to cover, and it does not. */
+export function notMeasured(result: Reportable, policy: Policy): string[] {
+  const { baseline, candidate, missing, labels, mode, cases } = result;
+  const isSingle = mode !== "exact" && candidate.trials <= cases;
+  return [
+    missing > 0 && `${count(missing, "trial")} with no score.`,
+    !baseline && "Any change: there was no baseline.",
+    isSingle && "How a case varies between runs: each ran once.",
+    labels.length === 0 && "Kinds of failure: no check has a label.",
+    candidate.costUsd === null && "Cost: no price or usage is known.",
+    candidate.p95Ms === null && "Latency: no times were recorded.",
+    candidate.source === "fixture" && "The quality, cost and speed of any real model.",
+    baseline && policy.floor === undefined && "Whether the score is good enough in itself: the policy has no floor.",
+    "Live traffic, and inputs unlike these cases.",
+  ].filter((line) => typeof line === "string");
+}
+
+/** The `most` classes that did worst, each with an interval of its own. */
+export function worstClasses({ result, cases }: Report, most: number): ClassRow[] {
+  const members = groupBy(cases, (item) => (item.class === undefined ? [] : [item.class]));
+  return worstOf(result.classes, most, 1).map((slice) => {
+    const scores = compareOn(members.get(slice.name) ?? [], scoreOf);
+    const isKnown = result.delta && scores.seen !== undefined;
+    return { ...slice, delta: isKnown ? deltaOf(scores, result.mode === "exact") : null };
+  });
+}
+
+/** `better` is 1 where a higher figure is better, and -1 for a label's rate. One that is not known comes first. */
+export function worstOf(slices: readonly SliceSummary[], most: number, better: 1 | -1): SliceSummary[] {
+  const rank = ({ change, candidate }: SliceSummary): number => (candidate === null ? -2 : better * (change ?? candidate));
+  return slices.toSorted((a, b) => rank(a) - rank(b)).slice(0, most);
+}
+
+/** What the policy says of a label. */
+export function limitOn(label: string, { never, budgets }: Policy): number | "never" | undefined {
+  return never?.includes(label) ? "never" : new Map(Object.entries(budgets ?? {})).get(label);
+}
