@@ -1,27 +1,39 @@
 import { Runtime, type Site } from "../agent/runtime.ts";
 import { drifts } from "../agent/subject.ts";
+import { pricerFor } from "../models/prices.ts";
 import { type Registered, sourceOf } from "../registry/bundle.ts";
 import { bytesObject, jsonObject, type StoredObject } from "../registry/digest.ts";
-import { GateError } from "../registry/errors.ts";
+import { badInput, GateError } from "../registry/errors.ts";
 import type { Evaluated } from "../registry/events.ts";
-import { count } from "../registry/wording.ts";
+import { DEFAULT_CONCURRENCY } from "./in-parallel.ts";
+import { insightsOf } from "./insights.ts";
+import { calibrationNotes, type JudgeStanding, requireCalibrated, standingsOf } from "./judges/calibration.ts";
+import { notesOn } from "./notes.ts";
 import { bindPolicy, maxAgeMs, type Policy } from "./policy.ts";
 import { requirePrices, requireSpelling } from "./preflight.ts";
 import type { VerdictRecord } from "./record.ts";
 import { type Arm, openArm } from "./runner/arm.ts";
+import type { Budget, Caps } from "./runner/budget.ts";
 import { Collector, type Progress } from "./runner/collector.ts";
-import { describeBroken, describeCases } from "./runner/describe.ts";
-import { gather } from "./runner/gather.ts";
-import { marginWarning, planRun } from "./runner/plan.ts";
-import type { Suite } from "./suite/suite.ts";
+import { type Arms, describeBroken, describeCases } from "./runner/describe.ts";
+import { type Forecast, forecast } from "./runner/forecast.ts";
+import { type Gathered, gather } from "./runner/gather.ts";
+import { marginWarning, type Plan, planRun } from "./runner/plan.ts";
+import { requireControls } from "./suite/controls.ts";
+import { subsetOf } from "./suite/subset.ts";
+import type { Case, Suite } from "./suite/suite.ts";
 import type { Evidence } from "./verdict/evidence.ts";
 import { neverFindings } from "./verdict/limits.ts";
 import type { ArmSummary } from "./verdict/verdict.ts";
 
-export interface RunOptions {
+export interface RunOptions extends Caps {
   /** Trials in flight at once. */
   concurrency?: number | undefined;
   repeats?: number | undefined;
+  /** One of `suite.subsets`. Its verdict is no evidence for promotion. */
+  subset?: string | undefined;
+  /** `false` runs every case, even once a regression has been shown. */
+  stopEarly?: boolean | undefined;
   /** Stops the run. Finished trials stay stored. */
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
@@ -35,6 +47,8 @@ export interface Evaluation {
   suite: Suite;
   policy: Policy;
   site: Site;
+  /** Shared by all the evaluations of one command. */
+  budget: Budget;
   now(): Date;
 }
 
@@ -43,18 +57,32 @@ export interface Outcome {
   never: Evaluated["never"];
   /** What the record refers to, to be stored with it. */
   objects: StoredObject[];
+  /** The judges' calls are among them. */
   calls: number;
+  judgeCalls: number;
 }
 
-const DEFAULT_CONCURRENCY = 8;
+/** All that is settled before any call is made. */
+interface Setup extends Arms {
+  arms: Arm[];
+  cases: readonly Case[];
+  plan: Plan;
+  policy: Policy;
+  judges: JudgeStanding[];
+  warning: string | undefined;
+}
 
-/** Runs two bundles on a suite, paired, and judges the candidate. */
-export async function evaluateBundles(evaluation: Evaluation, options: RunOptions): Promise<Outcome> {
+async function setUp(evaluation: Evaluation, options: RunOptions): Promise<Setup> {
   const { suite, site, now } = evaluation;
   const policy = bindPolicy(evaluation.policy, suite.vocabulary);
   const bundles = [evaluation.baseline, evaluation.candidate].filter((bundle) => bundle !== undefined);
   await requirePrices(bundles, policy);
+  if (options.maxCost !== undefined) await requireCappable(bundles, suite);
   requireSpelling(bundles, suite);
+  const judges = await standingsOf(suite.bench);
+  requireCalibrated(judges, policy);
+  const cases = options.subset === undefined ? suite.cases : subsetOf(suite, options.subset);
+
   const sinceMs = now().getTime() - maxAgeMs(policy);
   const candidate = await openArm("candidate", evaluation.candidate, suite, site, sinceMs);
   const isUnchanged = evaluation.baseline?.digest === evaluation.candidate.digest;
@@ -62,63 +90,102 @@ export async function evaluateBundles(evaluation: Evaluation, options: RunOption
     ? candidate
     : evaluation.baseline && (await openArm("baseline", evaluation.baseline, suite, site, sinceMs));
   const arms = [...new Set([baseline ?? candidate, candidate])];
+  const plan = planRun(candidate, evaluation.baseline, suite.cases.length, policy, options);
+  return { baseline, candidate, arms, cases, plan, policy, judges, warning: marginWarning(plan, cases.length, policy) };
+}
 
-  const plan = planRun(candidate, evaluation.baseline, suite.cases.length, policy, options.repeats);
-  const warning = marginWarning(plan, suite.cases.length, policy);
+async function requireCappable(bundles: readonly Registered[], { bench }: Suite): Promise<void> {
+  const judges = [...(bench?.judges.values() ?? [])];
+  const models = [
+    ...bundles.map(({ version, bundle }) => ({ name: version, model: bundle.model })),
+    ...judges.map(({ name, model }) => ({ name: `the judge ${name}`, model: model.identity.model })),
+  ];
+  for (const { name, model } of models) {
+    if (!model || model.provider === "fixture" || (await pricerFor(model))) continue;
+    const advice = "Give it model.price: { input, output }, or use --max-calls.";
+    throw badInput("unknown_price", `A cap in dollars cannot be kept: the model of ${name} has no known price. ${advice}`);
+  }
+}
+
+/** What an evaluation would take, and what it could see. It makes no call. */
+export async function forecastBundles(
+  evaluation: Evaluation,
+  options: RunOptions,
+): Promise<Forecast & { notes: string[] }> {
+  const setup = await setUp(evaluation, options);
+  const notes = [...(setup.warning ? [setup.warning] : []), ...calibrationNotes(setup.judges)];
+  return { ...(await forecast(setup, evaluation.suite, evaluation.site.store)), notes };
+}
+
+/** Runs two bundles on a suite, paired, and judges the candidate. */
+export async function evaluateBundles(evaluation: Evaluation, options: RunOptions): Promise<Outcome> {
+  const { suite, site, budget } = evaluation;
+  const setup = await setUp(evaluation, options);
+  const { baseline, candidate, policy, judges, warning } = setup;
   if (warning) options.onWarning?.(warning);
-
   await site.store.putObjects(suite.objects);
-  const runtime = new Runtime(site, suite.services);
-  const { signal, concurrency = DEFAULT_CONCURRENCY, onProgress } = options;
-  const interrupt = (): void =>
-    runtime.cancel(
-      new GateError("environment", "interrupted", "Stopped. Finished trials are saved; run it again to go on."),
-    );
-  signal?.addEventListener("abort", interrupt);
-  if (signal?.aborted) interrupt();
-  const collector = new Collector({ suite, store: site.store, runtime, concurrency, now, onProgress });
-  const { evidence, verdict, repeats } = await gather(collector, arms, suite.cases, plan, policy).finally(() => {
-    signal?.removeEventListener("abort", interrupt);
-    return runtime.close();
-  });
+  const [callsBefore, judgeCallsBefore] = [budget.calls, suite.bench?.calls ?? 0];
+  const { evidence, verdict, repeats, oldestMs } = await run(evaluation, setup, options);
 
-  const details = bytesObject(Buffer.from(JSON.stringify(describeCases(evidence.cases, { baseline, candidate }))));
+  const details = bytesObject(Buffer.from(JSON.stringify(describeCases(evidence.cases, setup, suite))));
   const policyObject = jsonObject(evaluation.policy);
-  const drifting = [...collector.oldestMs].filter(([arm]) => drifts(arm.registered.bundle)).map(([, oldest]) => oldest);
+  const drifting = [...oldestMs].filter(([arm]) => drifts(arm.registered.bundle)).map(([, oldest]) => oldest);
   const record: VerdictRecord = {
     ...verdict,
+    ...insightsOf(evidence),
     baseline: baseline && verdict.baseline ? named(baseline, verdict.baseline) : null,
     candidate: named(candidate, verdict.candidate),
     suite: suite.digest,
     policy: policyObject.digest,
     repeats,
     expiresAt: drifting.length > 0 ? new Date(Math.min(...drifting) + maxAgeMs(policy)).toISOString() : null,
-    broken: await describeBroken(evidence, policy, { baseline, candidate }, suite, site.store),
-    notes: [warning, ...notesOn(evaluation, evidence)].filter((note) => note !== undefined),
+    broken: await describeBroken(evidence, policy, setup, suite, site.store),
+    judges,
+    controls: suite.controls.length,
+    notes: [...(warning ? [warning] : []), ...notesOn(evaluation, evidence), ...calibrationNotes(judges)],
     details: details.digest,
   };
+  return {
+    record,
+    never: neverStanding(evidence, policy),
+    objects: [policyObject, details],
+    calls: budget.calls - callsBefore,
+    judgeCalls: (suite.bench?.calls ?? 0) - judgeCallsBefore,
+  };
+}
+
+async function run(
+  { suite, site, budget, now }: Evaluation,
+  { arms, cases, plan, policy }: Setup,
+  { signal, concurrency = DEFAULT_CONCURRENCY, onProgress }: RunOptions,
+): Promise<Gathered & Pick<Collector, "oldestMs">> {
+  const runtime = new Runtime(site, suite.services);
+  const interrupt = (): void => {
+    const stop = new GateError("environment", "interrupted", "Stopped. Finished trials are saved; run it again to go on.");
+    runtime.cancel(stop);
+    suite.bench?.cancel(stop);
+  };
+  signal?.addEventListener("abort", interrupt);
+  if (signal?.aborted) interrupt();
+  if (suite.bench) suite.bench.budget = budget;
+  try {
+    await requireControls(suite, concurrency);
+    const collector = new Collector({ suite, store: site.store, runtime, concurrency, budget, now, onProgress });
+    return { ...(await gather(collector, arms, cases, plan, policy)), oldestMs: collector.oldestMs };
+  } finally {
+    signal?.removeEventListener("abort", interrupt);
+    await runtime.close();
+  }
+}
+
+/** A run that has not seen every case cannot show a bundle to be clear. */
+function neverStanding(evidence: Evidence, policy: Policy): Evaluated["never"] {
   const effects = neverFindings(evidence, policy).map(({ effect }) => effect);
-  const never = effects.includes("block") ? "occurred" : effects.length > 0 ? "unknown" : "clear";
-  return { record, never, objects: [policyObject, details], calls: collector.calls };
+  if (effects.includes("block")) return "occurred";
+  return effects.length > 0 || (evidence.partial && policy.never?.length) ? "unknown" : "clear";
 }
 
 function named({ registered, shelf }: Arm, summary: ArmSummary): VerdictRecord["candidate"] {
   const { version, digest, bundle } = registered;
   return { version, digest, source: sourceOf(bundle), subject: shelf.subject, ...summary };
-}
-
-function notesOn({ candidate, baseline, suite, policy }: Evaluation, { cases }: Evidence): string[] {
-  const notes: string[] = [];
-  if (baseline?.digest === candidate.digest) notes.push("The candidate is the same bundle as the baseline.");
-  if ([candidate, baseline].some((arm) => arm?.bundle.model?.provider === "fixture")) {
-    notes.push("Replies came from a fixture. That shows that the machinery works, not that a model is good.");
-  }
-  if (suite.duplicates > 0) notes.push(`${count(suite.duplicates, "row")} repeated an earlier one, and counted once.`);
-  if (policy.cost && !baseline) notes.push("policy.cost was not applied: there is no baseline to compare with.");
-  const unmeasured = cases.flatMap((item) => item.candidate.flatMap((trial) => [...new Set(trial.unmeasured)]));
-  for (const check of new Set(unmeasured)) {
-    const trials = count(unmeasured.filter((name) => name === check).length, "trial");
-    notes.push(`The ${check} check was not measured on ${trials} of the candidate's, which made no claim.`);
-  }
-  return notes;
 }

@@ -1,13 +1,23 @@
 import { FAULT_LABELS } from "../../agent/trace.ts";
 import type { Policy } from "../policy.ts";
 import type { Case } from "../suite/suite.ts";
-import type { Evidence } from "../verdict/evidence.ts";
+import type { CaseEvidence, Evidence } from "../verdict/evidence.ts";
 import { judge } from "../verdict/judge.ts";
+import { inHashOrder, stopRule } from "../verdict/partial.ts";
 import { gotWorse, LONG_LOOK, looksNeeded } from "../verdict/suspects.ts";
 import type { Verdict } from "../verdict/verdict.ts";
 import { type Arm, slotOf, type Want } from "./arm.ts";
-import type { Collector } from "./collector.ts";
-import { type Plan, storedBeyond, wantsFor } from "./plan.ts";
+import { type Plan, repeatWants, wantsFor } from "./plan.ts";
+
+/** Where scored trials come from. */
+export interface TrialSource {
+  /** By the index of each case in the suite. */
+  readonly cases: readonly CaseEvidence[];
+  /** Whether a spending cap has refused a call. */
+  readonly isCapped: boolean;
+  /** Puts each trial in its case. Once `isEnough` says so, it starts no more. */
+  collect(wants: readonly Want[], isEnough?: () => boolean): Promise<void>;
+}
 
 export interface Gathered {
   evidence: Evidence;
@@ -20,59 +30,117 @@ export interface Gathered {
  * on stored trials alone, so a rerun takes the same steps and reaches the same verdict.
  */
 export async function gather(
-  collector: Collector,
+  source: TrialSource,
   arms: readonly Arm[],
   cases: readonly Case[],
   plan: Plan,
   policy: Policy,
 ): Promise<Gathered> {
-  const evidence: Evidence = { mode: plan.mode, cases: collector.cases, commonLabels: FAULT_LABELS, canRerun: true };
-  const collectRepeats = async (from: number, to: number): Promise<Verdict> => {
-    const beyond = plan.mode === "sampled" ? arms.flatMap((arm) => storedBeyond(arm, cases, to)) : [];
-    await collector.collect([...wantsFor(arms, cases, "repeat", from, to), ...beyond]);
+  const evidence: Evidence = {
+    mode: plan.mode,
+    cases: evidenceOn(source, cases),
+    commonLabels: FAULT_LABELS,
+    canRerun: true,
+    partial: plan.partial,
+  };
+  const decide = (): Verdict => {
     // A bundle that is compared with itself runs once, and stands on both sides.
-    if (plan.mode === "exact" && arms.length === 1) for (const item of collector.cases) item.baseline = item.candidate;
+    if (plan.mode === "exact" && arms.length === 1) for (const item of evidence.cases) item.baseline = item.candidate;
+    if (source.isCapped) evidence.partial = { ...plan.partial, cause: "cap", of: source.cases.length };
     return judge(evidence, policy);
   };
+  let { repeats } = plan;
 
-  if (policy.never?.length)
-    await recallLooks(
-      collector,
-      arms.filter(({ role }) => role === "candidate"),
-      cases,
-    );
-  let repeats = plan.repeats;
-  let verdict = await collectRepeats(0, repeats);
+  if (policy.never?.length) await recallLooks(source, arms, cases);
+  const used = plan.stopsEarly ? await collectUntilShown(source, arms, cases, plan, policy) : undefined;
+  if (used) {
+    const stopped: Evidence = { ...evidence, cases: used, partial: { cause: "early", of: cases.length } };
+    return { evidence: stopped, verdict: judge(stopped, policy), repeats };
+  }
+  if (!plan.stopsEarly) await source.collect(repeatWants(arms, cases, plan, 0, repeats));
+  let verdict = decide();
   if (plan.topUp && verdict.missing === 0 && verdict.reasons.some(({ code }) => code === "not_shown_safe")) {
-    verdict = await collectRepeats(repeats, plan.topUp);
-    repeats = plan.topUp;
+    await source.collect(repeatWants(arms, cases, plan, repeats, plan.topUp));
+    [verdict, repeats] = [decide(), plan.topUp];
   }
   if (plan.mode !== "sampled" || verdict.verdict === "block") return { evidence, verdict, repeats };
+  if (await takeSecondLooks(source, arms, cases, evidence, policy)) verdict = decide();
+  return { evidence, verdict, repeats };
+}
 
-  const caseOf = new Map(collector.cases.map((item, index) => [item, cases.slice(index, index + 1)]));
-  for (const item of collector.cases.filter(gotWorse)) {
-    const first = wantsFor(arms, caseOf.get(item) ?? [], "look", 0, 1);
-    if (first.every((want) => want.arm.stored.has(slotOf(want)))) item.secondLook = { baseline: [], candidate: [] };
+function evidenceOn(source: TrialSource, cases: readonly Case[]): CaseEvidence[] {
+  return cases.flatMap(({ index }) => source.cases[index] ?? []);
+}
+
+/** Gives the cases that it took to show a regression, or nothing if every case was run. */
+async function collectUntilShown(
+  source: TrialSource,
+  arms: readonly Arm[],
+  cases: readonly Case[],
+  plan: Plan,
+  policy: Policy,
+): Promise<CaseEvidence[] | undefined> {
+  const shuffled = inHashOrder(cases);
+  const queue = evidenceOn(source, shuffled);
+  const isWhole = (item: CaseEvidence): boolean =>
+    arms.every(({ role }) => item[role].slice(0, plan.repeats).filter(Boolean).length === plan.repeats);
+  const watch = (): (() => number | undefined) => {
+    const isShown = stopRule(policy);
+    let [fed, hasStopped] = [0, false];
+    return () => {
+      for (let item = queue[fed]; !hasStopped && item && isWhole(item); item = queue[++fed]) hasStopped = isShown(item);
+      return hasStopped ? fed : undefined;
+    };
+  };
+  const [wants, stoppedAt] = [repeatWants(arms, shuffled, plan, 0, plan.repeats), watch()];
+  await source.collect(wants, () => stoppedAt() !== undefined);
+  // Every stored trial counts, so a run that has been finished is never cut short again.
+  if (queue.every(isWhole)) return undefined;
+  // Read afresh: where another evaluation stored a trial first, its score has replaced the one that was watched.
+  const used = watch()();
+  if (used !== undefined) return queue.slice(0, used);
+  await source.collect(wants);
+  return undefined;
+}
+
+/** False if there were no suspects. */
+async function takeSecondLooks(
+  source: TrialSource,
+  arms: readonly Arm[],
+  cases: readonly Case[],
+  evidence: Evidence,
+  policy: Policy,
+): Promise<boolean> {
+  const caseOf = new Map(evidence.cases.map((item, index) => [item, cases.slice(index, index + 1)]));
+  for (const item of evidence.cases.filter(gotWorse)) {
+    if (wantsFor(arms, caseOf.get(item) ?? [], "look", 0, 1).every(isStored)) {
+      item.secondLook = { baseline: [], candidate: [] };
+    }
   }
   const nextLooks = (): Want[] =>
     looksNeeded(evidence, policy).flatMap(({ item, trials }) =>
       wantsFor(arms, caseOf.get(item) ?? [], "look", item.secondLook?.candidate.length ?? 0, trials),
     );
+  let hasLooked = false;
   for (let wants = nextLooks(); wants.length > 0; wants = nextLooks()) {
-    await collector.collect(wants);
-    verdict = judge(evidence, policy);
+    await source.collect(wants);
+    hasLooked = true;
   }
-  return { evidence, verdict, repeats };
+  return hasLooked;
+}
+
+function isStored(want: Want): boolean {
+  return want.arm.stored.has(slotOf(want));
 }
 
 /** A `never` label stays found, even when the case that it was found on is no longer a suspect. */
-async function recallLooks(collector: Collector, candidate: readonly Arm[], cases: readonly Case[]): Promise<void> {
-  const isStored = (want: Want): boolean => want.arm.stored.has(slotOf(want));
+async function recallLooks(source: TrialSource, arms: readonly Arm[], cases: readonly Case[]): Promise<void> {
+  const candidate = arms.filter(({ role }) => role === "candidate");
   const looked = wantsFor(candidate, cases, "look", 0, 1)
     .filter(isStored)
     .map(({ item }) => item);
-  await collector.collect(wantsFor(candidate, looked, "look", 0, LONG_LOOK).filter(isStored));
-  for (const item of collector.cases) {
+  await source.collect(wantsFor(candidate, looked, "look", 0, LONG_LOOK).filter(isStored));
+  for (const item of source.cases) {
     if (item.secondLook) [item.earlier, item.secondLook] = [item.secondLook.candidate.filter(Boolean), undefined];
   }
 }

@@ -1,0 +1,57 @@
+import * as z from "zod";
+import { badInput } from "../../registry/errors.ts";
+import type { Fields } from "../../registry/fields.ts";
+import type { Source } from "../../registry/files/source.ts";
+import { parse } from "../../registry/parse.ts";
+import { Name, optionalCell } from "../cells.ts";
+import { filledRows, rowsIfAny, writeRows } from "../row-file.ts";
+import { JudgeDecision, Ruling } from "./decision.ts";
+
+const DecisionRow = JudgeDecision.extend({ key: z.string().regex(/^[0-9a-f]{32}$/, "is not a key that gate wrote") });
+
+/** A judge's decisions by their key. A file that is not there yet has none. */
+export async function readDecisions(source: Source, path: string): Promise<Map<string, JudgeDecision>> {
+  const decisions = new Map<string, JudgeDecision>();
+  for (const { fields, at } of await rowsIfAny(source, path)) {
+    const { key, ...decision } = parse(DecisionRow, fields, at);
+    if ((decisions.get(key) ?? decision).verdict !== decision.verdict) {
+      throw badInput("invalid_row", `${at}: an earlier row has the same key and the other verdict. Keep one.`);
+    }
+    decisions.set(key, decision);
+  }
+  return decisions;
+}
+
+/** Adds rows, in the order of their keys, so that two branches seldom conflict. Gives the number that were new. */
+export async function addDecisions(source: Source, path: string, rows: ReadonlyMap<string, Fields>): Promise<number> {
+  const all = new Map((await rowsIfAny(source, path)).map(({ fields }) => [String(fields.key), fields]));
+  const added = [...rows].filter(([key]) => !all.has(key));
+  for (const [key, row] of added) all.set(key, { key, ...row });
+  const sorted = [...all].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
+  if (added.length > 0) await writeRows(source, path, sorted);
+  return added.length;
+}
+
+/** Somebody's ruling on one exact output, which stands in place of the judge's. */
+const Adjudication = z.strictObject({
+  output: z.string(),
+  /** Without it, the ruling holds for this output on any case. */
+  case: optionalCell(Name),
+  verdict: Ruling,
+  by: z.string().trim().min(1),
+  reason: z.string().trim().min(1),
+});
+export type Adjudication = z.infer<typeof Adjudication>;
+
+export async function readAdjudications(source: Source, path: string): Promise<Adjudication[]> {
+  const rulings: Adjudication[] = [];
+  for (const { fields, at } of await filledRows(source, path)) {
+    const ruling = parse(Adjudication, fields, at);
+    const earlier = rulings.find((other) => other.output === ruling.output && other.case === ruling.case);
+    if (earlier && earlier.verdict !== ruling.verdict) {
+      throw badInput("invalid_row", `${at}: an earlier row rules the other way on the same output. Keep one.`);
+    }
+    rulings.push(ruling);
+  }
+  return rulings;
+}
