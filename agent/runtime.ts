@@ -3,6 +3,7 @@ import { Providers } from "../models/providers.ts";
 import type { Environment } from "../models/secrets.ts";
 import type { Mode } from "../registry/agent-parts.ts";
 import type { Bundle, Registered } from "../registry/bundle.ts";
+import type { StoredObject } from "../registry/digest.ts";
 import { locate } from "../registry/errors.ts";
 import { responderOf } from "../registry/read-model.ts";
 import { readObject } from "../registry/store/objects.ts";
@@ -10,7 +11,7 @@ import type { Store } from "../registry/store/store.ts";
 import type { ExportName } from "./code/exports.ts";
 import { openLoop } from "./loop.ts";
 import type { Exporter } from "./otlp.ts";
-import { Outfit, type Surroundings } from "./outfit.ts";
+import { type Kit, Outfit, type Surroundings } from "./outfit.ts";
 import { type Agent, agentOf } from "./run.ts";
 import { openService, type Service, type ServiceSpec } from "./tools/services.ts";
 
@@ -69,6 +70,12 @@ export class Runtime {
       });
     this.#agents.set(key, opening);
     return opening;
+  }
+
+  /** For code that is no part of a bundle, such as a judge's. */
+  async outfit(kit: Kit, objects: readonly StoredObject[]): Promise<Outfit> {
+    await this.#site.store.putObjects(objects);
+    return new Outfit(kit, "evaluate", this.#surroundings);
   }
 
   async close(): Promise<void> {

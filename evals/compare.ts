@@ -1,5 +1,6 @@
 import { badInput } from "../registry/errors.ts";
 import { nearMatch, quote } from "../registry/wording.ts";
+import { type Insights, insightsOf } from "./insights.ts";
 import { bindPolicy, type Policy, spellingKeeper } from "./policy.ts";
 import { type BrokenCase, brokenCase, worstCases } from "./record.ts";
 import { agreedClass, type CaseResults, type ResultFile, requireOneScale } from "./result-file.ts";
@@ -13,7 +14,7 @@ export function compareResults(
   candidate: ResultFile,
   written: Policy,
   isExact: boolean,
-): Verdict & { broken: BrokenCase[] } {
+): Verdict & Insights & { broken: BrokenCase[] } {
   const cases = pairUp(baseline, candidate);
   const trials = cases.flatMap((item) => [...item.baseline, ...item.candidate]);
   const limited = [...(written.never ?? []), ...Object.keys(written.budgets ?? {})];
@@ -31,7 +32,7 @@ export function compareResults(
     metrics: new Set(cases.flatMap(({ metrics }) => metrics)),
   });
   const evidence: Evidence = { mode: isExact ? "exact" : "sampled", cases, commonLabels: [...labels], canRerun: false };
-  return { ...judge(evidence, policy), broken: worstCases(evidence, policy).map(brokenCase) };
+  return { ...judge(evidence, policy), ...insightsOf(evidence), broken: worstCases(evidence, policy).map(brokenCase) };
 }
 
 function requireColumns(policy: Policy, labels: string[], baseline: ResultFile, candidate: ResultFile): void {

@@ -103,7 +103,10 @@ async function requireCappable(bundles: readonly Registered[], { bench }: Suite)
   for (const { name, model } of models) {
     if (!model || model.provider === "fixture" || (await pricerFor(model))) continue;
     const advice = "Give it model.price: { input, output }, or use --max-calls.";
-    throw badInput("unknown_price", `A cap in dollars cannot be kept: the model of ${name} has no known price. ${advice}`);
+    throw badInput(
+      "unknown_price",
+      `A cap in dollars cannot be kept: the model of ${name} has no known price. ${advice}`,
+    );
   }
 }
 
@@ -161,7 +164,11 @@ async function run(
 ): Promise<Gathered & Pick<Collector, "oldestMs">> {
   const runtime = new Runtime(site, suite.services);
   const interrupt = (): void => {
-    const stop = new GateError("environment", "interrupted", "Stopped. Finished trials are saved; run it again to go on.");
+    const stop = new GateError(
+      "environment",
+      "interrupted",
+      "Stopped. Finished trials are saved; run it again to go on.",
+    );
     runtime.cancel(stop);
     suite.bench?.cancel(stop);
   };

@@ -1,7 +1,11 @@
 export const DEFAULT_CONCURRENCY = 8;
 
 /** Works through `items` in order, `width` at a time. After a failure nothing more starts, and the rest is waited for. */
-export async function inParallel<T>(items: readonly T[], width: number, work: (item: T) => Promise<void>): Promise<void> {
+export async function inParallel<T>(
+  items: readonly T[],
+  width: number,
+  work: (item: T) => Promise<void>,
+): Promise<void> {
   const queue = items.values();
   const failures: unknown[] = [];
   const worker = async (): Promise<void> => {

@@ -140,7 +140,8 @@ function readingsOf(cases: readonly CaseEvidence[]): Pick<Insights, "confusion" 
   return {
     confusion: [...tables.values()],
     sets: [...sets].map(([name, scores]) => {
-      const average = (key: "precision" | "recall" | "f1"): number => sum(scores.map((one) => one[key])) / scores.length;
+      const average = (key: "precision" | "recall" | "f1"): number =>
+        sum(scores.map((one) => one[key])) / scores.length;
       return { name, precision: average("precision"), recall: average("recall"), f1: average("f1") };
     }),
   };
@@ -149,7 +150,8 @@ function readingsOf(cases: readonly CaseEvidence[]): Pick<Insights, "confusion" 
 function guardsOf(cases: readonly CaseEvidence[]): Insights["guards"] {
   const audits = new Map<string, { id: string; fired: boolean; due: boolean | null }[]>();
   for (const { id, candidate } of cases) {
-    for (const { guard, ...audit } of candidate.flatMap(({ guards = [] }) => guards)) addTo(audits, guard, { id, ...audit });
+    for (const { guard, ...audit } of candidate.flatMap(({ guards = [] }) => guards))
+      addTo(audits, guard, { id, ...audit });
   }
   const rate = (hits: number, others: number): z.infer<typeof Rate> =>
     hits + others === 0 ? null : { value: hits / (hits + others), ...clopperPearson(hits, hits + others) };

@@ -21,6 +21,8 @@ export const Policy = z.strictObject({
   latency: LatencyLimit.partial()
     .extend({ classes: z.record(z.string(), LatencyLimit).optional() })
     .optional(),
+  /** What every judge must have shown against labelled rows. */
+  calibration: z.strictObject({ minKappa: Share, minRows: z.int().positive().optional() }).optional(),
   /** How long the trials of a hosted model or an outside agent count. */
   maxAgeDays: z.number().positive().optional(),
 });

@@ -1,9 +1,14 @@
 import * as z from "zod";
+import { FAULT_LABELS } from "../agent/trace.ts";
 import { Digest } from "../registry/digest.ts";
-import type { Policy } from "./policy.ts";
+import { Insights } from "./insights.ts";
+import { JudgeStanding } from "./judges/calibration.ts";
+import { bindPolicy, type Policy } from "./policy.ts";
 import { changeOf, spanOf } from "./verdict/comparison.ts";
-import { type CaseEvidence, type Evidence, scoreOf, type TrialScore } from "./verdict/evidence.ts";
+import { type CaseEvidence, type Evidence, scoreOf } from "./verdict/evidence.ts";
+import { judge } from "./verdict/judge.ts";
 import { gotWorse, isCritical } from "./verdict/suspects.ts";
+import { TrialScore } from "./verdict/trial.ts";
 import { ArmSummary, Verdict } from "./verdict/verdict.ts";
 
 const BROKEN_SHOWN = 10;
@@ -29,6 +34,7 @@ const BundleArm = ArmSummary.extend({
 
 /** A verdict as it is stored, with all that it depends on. */
 export const VerdictRecord = Verdict.extend({
+  ...Insights.shape,
   baseline: BundleArm.nullable(),
   candidate: BundleArm,
   suite: Digest,
@@ -36,18 +42,16 @@ export const VerdictRecord = Verdict.extend({
   repeats: z.int(),
   expiresAt: z.iso.datetime().nullable(),
   broken: z.array(BrokenCase),
+  judges: z.array(JudgeStanding),
+  /** The known-good and known-bad replies that the checks got right first. */
+  controls: z.int(),
   notes: z.array(z.string()),
   /** The object that lists every case's scores. */
   details: Digest,
 });
 export type VerdictRecord = z.infer<typeof VerdictRecord>;
 
-const TrialDetail = z.object({
-  score: z.number().nullable(),
-  labels: z.array(z.string()).optional(),
-  metrics: z.record(z.string(), z.number()).optional(),
-  why: z.string().optional(),
-});
+const TrialDetail = TrialScore.extend({ score: z.number().nullable(), labels: TrialScore.shape.labels.optional() });
 export type TrialDetail = z.infer<typeof TrialDetail>;
 
 const ArmDetail = z.object({
@@ -56,16 +60,60 @@ const ArmDetail = z.object({
   secondLook: z.array(TrialDetail).optional(),
 });
 
+/** All that the rules read of one case. */
 export const CaseDetail = z.object({
   id: z.string(),
   class: z.string().optional(),
+  tags: z.array(z.string()).readonly(),
+  labels: z.array(z.string()).readonly(),
+  metrics: z.array(z.string()).readonly(),
   baseline: ArmDetail.optional(),
   candidate: ArmDetail,
+  earlier: z.array(TrialDetail).optional(),
 });
 export type CaseDetail = z.infer<typeof CaseDetail>;
 
-export function trialDetail({ score, labels, metrics, why, gap }: TrialScore): TrialDetail {
-  return { score: score ?? null, labels: labels.length > 0 ? [...labels] : undefined, metrics, why: why ?? gap?.why };
+export function trialDetail(trial: TrialScore): TrialDetail {
+  const { score, labels, why, gap } = trial;
+  return { ...trial, score: score ?? null, labels: labels.length > 0 ? labels : undefined, why: why ?? gap?.why };
+}
+
+/** The evidence that a stored verdict was reached on, from its `details`. */
+export function evidenceOf(record: VerdictRecord, details: readonly CaseDetail[]): Evidence {
+  const scores = (trials: readonly TrialDetail[] = []): TrialScore[] =>
+    trials.map((trial) => ({ ...trial, score: trial.score ?? undefined, labels: trial.labels ?? [] }));
+  const isOneBundle = record.baseline?.digest === record.candidate.digest;
+  const cases = details.map(({ baseline, candidate, earlier, ...item }): CaseEvidence => {
+    const trials = scores(candidate.trials);
+    return {
+      ...item,
+      class: item.class,
+      baseline: isOneBundle ? trials : scores(baseline?.trials),
+      candidate: trials,
+      secondLook: candidate.secondLook && {
+        baseline: scores(baseline?.secondLook),
+        candidate: scores(candidate.secondLook),
+      },
+      earlier: earlier && scores(earlier),
+    };
+  });
+  return { mode: record.mode, cases, commonLabels: FAULT_LABELS, canRerun: true, partial: record.partial ?? undefined };
+}
+
+/** Reaches a stored verdict again. `written` is the stored policy, whose classes may be in another letter case. */
+export function judgeAgain(record: VerdictRecord, details: readonly CaseDetail[], written: Policy): Verdict {
+  // A partial run lacks some of the names that the policy has. They were checked against the whole suite.
+  const { critical = [], latency, never = [], budgets = {}, floors = {} } = written;
+  const policy = bindPolicy(written, {
+    classes: new Set([
+      ...details.flatMap((item) => item.class ?? []),
+      ...critical,
+      ...Object.keys(latency?.classes ?? {}),
+    ]),
+    labels: new Set([...never, ...Object.keys(budgets)]),
+    metrics: new Set(Object.keys(floors)),
+  });
+  return judge(evidenceOf(record, details), policy);
 }
 
 /** The cases to look at first: those with a `never` label, then critical ones, then by how far they fell. */

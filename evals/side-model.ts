@@ -4,12 +4,12 @@ import type { Environment } from "../models/secrets.ts";
 import { createStopwatch } from "../models/stopwatch.ts";
 import { type ModelSpec, Params } from "../registry/bundle.ts";
 import { ModelFile } from "../registry/bundle-format.ts";
+import { checkParams } from "../registry/bundle-rules.ts";
 import { type Code, captureCode } from "../registry/code.ts";
 import type { StoredObject } from "../registry/digest.ts";
 import { type Fields, jsonIn } from "../registry/fields.ts";
 import type { Origin } from "../registry/files/named.ts";
 import { type PinWeights, packModel, responderOf } from "../registry/read-model.ts";
-import { refuseParams } from "../registry/bundle-rules.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 
@@ -52,7 +52,7 @@ export async function packSideModel(
   origin: Origin,
   env: Environment,
 ): Promise<SideModel> {
-  refuseParams(written, params);
+  checkParams(written.provider, params);
   const responder = responderOf(written);
   const captured = await captureCode(origin.source, origin.folder, responder ? [responder] : []);
   const keepWeights: PinWeights = async (file) =>

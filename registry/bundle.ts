@@ -143,7 +143,7 @@ export interface Registered {
 }
 
 /** What produces a bundle's replies, in a few words. */
-export function sourceOf({ model, run }: Bundle): string {
+export function sourceOf({ model, run }: Pick<Bundle, "model" | "run">): string {
   if (!model) return `outside ${run?.url ? "URL" : run?.command ? "command" : "module"}`;
   if (model.provider === "fixture") return "fixture";
   return `${model.provider} ${model.provider === "llama" ? (model.uri ?? model.sha256.slice(0, 12)) : model.name}`;

@@ -5,19 +5,21 @@ import type { Trace } from "../../agent/trace.ts";
 import type { StoredObject } from "../../registry/digest.ts";
 import type { Origin } from "../../registry/files/named.ts";
 import type { Row } from "../../registry/files/rows.ts";
+import type { Bench } from "../judges/bench.ts";
 import { Pick } from "./pick.ts";
+import type { Reading } from "./reading.ts";
 
 /** "Unscored" is not "wrong": it is counted and shown, and becomes neither a pass nor a zero. */
 export type Score =
-  | { kind: "pass"; value: number }
-  | { kind: "fail"; value: number; why: string }
+  | { kind: "pass"; value: number; reading?: Reading | undefined }
+  | { kind: "fail"; value: number; why: string; reading?: Reading | undefined }
   | { kind: "unscored"; why: string }
   | { kind: "unmeasured"; what: string };
 
 /** What a check finds, before any `not-` is applied. */
 export type Observation =
   | boolean
-  | { holds: boolean; score?: number | undefined; detail?: string | undefined }
+  | { holds: boolean; score?: number | undefined; detail?: string | undefined; reading?: Reading | undefined }
   /** There was nothing to test, which fails the check and its `not-` form alike. */
   | { unusable: string }
   | { unscored: string }
@@ -33,6 +35,8 @@ export interface Observed extends Trace {
 export interface Test {
   /** Whether it needs the run's steps, which an outside agent may not report. A check of the run does by default. */
   needsSteps?: boolean;
+  /** Its reading of a trial that gave it nothing to test. */
+  blank?: Reading;
   /** Completes "expected … to …". */
   expectation(): string;
   /** `subject` is the output, or the part of it that was picked. */
@@ -49,6 +53,8 @@ export interface Prepared {
 /** What a check may use while it is prepared. */
 export interface Workshop extends Origin {
   codeCache: CodeCache;
+  /** Absent where no judge may run. */
+  bench?: Bench | undefined;
   /** Adds a file to those that are stored with the suite. */
   keep(object: StoredObject): void;
   /** Notes the names of tools or guards among `names`, to be checked for spelling against the bundles. */

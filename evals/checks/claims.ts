@@ -44,7 +44,9 @@ function isNegated(text: string, start: number, end: number): boolean {
 export function claimsIn(written: string, phrases: readonly string[]): string[] {
   const text = fold(written);
   return phrases.filter((phrase) =>
-    [...text.matchAll(patternFor(phrase))].some((match) => !isNegated(text, match.index, match.index + match[0].length)),
+    [...text.matchAll(patternFor(phrase))].some(
+      (match) => !isNegated(text, match.index, match.index + match[0].length),
+    ),
   );
 }
 

@@ -6,12 +6,16 @@ import { parse } from "../../registry/parse.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { callChecks } from "./calls.ts";
 import type { CheckType, CommonKeys, Observation, Observed, Score, Test, Workshop } from "./check.ts";
+import { claimsCheck } from "./claims.ts";
 import { conductChecks } from "./conduct.ts";
 import { evidenceChecks } from "./evidence.ts";
 import { jsonCheck } from "./json.ts";
+import { judgeCheck } from "./judge.ts";
 import { moduleCheck } from "./module.ts";
 import { numberCheck } from "./number.ts";
+import { ordinalCheck } from "./ordinal.ts";
 import { compilePick, type Picker } from "./pick.ts";
+import { setCheck } from "./set.ts";
 import { textChecks } from "./text.ts";
 import { compileWhen } from "./when.ts";
 
@@ -23,12 +27,20 @@ const TYPES = new Map<string, CheckType>([
     "is-json": jsonCheck,
     number: numberCheck,
     module: moduleCheck,
+    judge: judgeCheck,
+    claims: claimsCheck,
+    set: setCheck,
+    ordinal: ordinalCheck,
   }),
   ...OF_THE_RUN,
 ]);
 
 /** A check as it applies to one case. */
-export interface Scorer {
+export interface Scorer extends Pick<Test, "blank"> {
+  /** Without any `not-`. */
+  type: string;
+  /** Whether it reads the steps of the run. */
+  needsRun: boolean;
   label: string | undefined;
   metric: string | undefined;
   /** Undefined when the run left nothing for this check to look at. */
@@ -59,9 +71,10 @@ export async function compileCheck(written: unknown, where: string, workshop: Wo
     const { content, testFor } = await checkType.prepare(spec, workshop);
     const scorerFor = (row: Row): Scorer | undefined => {
       try {
-        return applies(row.fields)
-          ? { label, metric, score: scoring(testFor(row), picker, negated, OF_THE_RUN.has(name)) }
-          : undefined;
+        if (!applies(row.fields)) return undefined;
+        const [test, isOfRun] = [testFor(row), OF_THE_RUN.has(name)];
+        const score = scoring(test, picker, negated, isOfRun);
+        return { type: name, label, metric, score, blank: test.blank, needsRun: isOfRun || test.needsSteps === true };
       } catch (error) {
         throw locate(error, `the ${type} check`);
       }
@@ -81,9 +94,14 @@ function scoring(test: Test, picker: Picker | undefined, negated: boolean, isOfR
     if ("unusable" in found) return { kind: "fail", value: 0, why: `${named(subject)} ${found.unusable}` };
     const score = found.score ?? Number(found.holds);
     const value = negated ? 1 - score : score;
-    if (found.holds !== negated) return { kind: "pass", value };
+    if (found.holds !== negated) return { kind: "pass", value, reading: found.reading };
     const expected = `expected ${named(subject)} ${negated ? "not " : ""}to ${test.expectation()}`;
-    return { kind: "fail", value, why: found.detail ? `${expected}: ${found.detail}` : expected };
+    return {
+      kind: "fail",
+      value,
+      why: found.detail ? `${expected}: ${found.detail}` : expected,
+      reading: found.reading,
+    };
   };
   return (trace) => {
     if (trace.output === null && !isOfRun) return undefined;

@@ -35,7 +35,10 @@ export const ordinalCheck: CheckType<z.infer<typeof OrdinalKeys>> = {
         const value = toText(read(fields));
         const expected = rankOf(value);
         if (expected < 0) {
-          throw badInput("invalid_check", `its value ${quote(value)} is not one of its levels. ${suggest(value, levels)}`);
+          throw badInput(
+            "invalid_check",
+            `its value ${quote(value)} is not one of its levels. ${suggest(value, levels)}`,
+          );
         }
         const blank: Reading = { kind: "ordinal", name, levels, expected, given: null };
         return {

@@ -1,13 +1,13 @@
 import * as z from "zod";
-import { isFields, jsonIn, toText } from "../../registry/fields.ts";
 import { canonicalJson } from "../../registry/digest.ts";
+import { badInput } from "../../registry/errors.ts";
+import { isFields, jsonIn, toText } from "../../registry/fields.ts";
 import { listSome } from "../../registry/wording.ts";
+import { EPSILON } from "../stats/paired.ts";
 import type { CheckType } from "./check.ts";
 import { Threshold } from "./module.ts";
 import { type Reading, sameName } from "./reading.ts";
 import { compileValue, ValueKeys } from "./value.ts";
-import { badInput } from "../../registry/errors.ts";
-import { EPSILON } from "../stats/paired.ts";
 
 const SetKeys = ValueKeys.extend({
   measure: z.enum(["f1", "precision", "recall"]).optional(),
@@ -46,7 +46,8 @@ export const setCheck: CheckType<z.infer<typeof SetKeys>> = {
         const blank: Reading = { kind: "set", name, right: 0, extra: 0, missed: wanted.size };
         return {
           blank,
-          expectation: () => `${threshold < 1 ? `reach ${measure} ${threshold} on` : "be"} {${listSome([...wanted], 8)}}`,
+          expectation: () =>
+            `${threshold < 1 ? `reach ${measure} ${threshold} on` : "be"} {${listSome([...wanted], 8)}}`,
           observe(subject) {
             const given = itemsOf(subject);
             if (!given) return { unusable: "is not a list" };

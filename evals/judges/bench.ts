@@ -3,7 +3,7 @@ import { addressOf, endpointHash } from "../../models/endpoint.ts";
 import { Fault, ProviderError } from "../../models/model.ts";
 import { isHosted } from "../../models/providers.ts";
 import { canonicalJson, shortHash } from "../../registry/digest.ts";
-import { GateError, locate } from "../../registry/errors.ts";
+import { badInput, GateError, locate } from "../../registry/errors.ts";
 import type { Fields } from "../../registry/fields.ts";
 import type { Source } from "../../registry/files/source.ts";
 import type { Shelf } from "../../registry/store/store.ts";
@@ -69,8 +69,12 @@ export class Bench {
     return outcome;
   }
 
-  get canRecord(): boolean {
-    return this.#files.size > 0;
+  requireFiles(): void {
+    if (this.#files.size > 0) return;
+    throw badInput(
+      "usage",
+      '--record has nowhere to write. Give a judge check a file, as in "decisions: judged.jsonl".',
+    );
   }
 
   /** Writes the decisions that were used to their judges' files. Gives the number that were new there. */

@@ -5,11 +5,15 @@ import { ProviderError } from "../../models/model.ts";
 import { shortHash } from "../../registry/digest.ts";
 import { locate } from "../../registry/errors.ts";
 import type { Store } from "../../registry/store/store.ts";
+import { auditGuards } from "../checks/guard-audit.ts";
 import { scoreTrace } from "../checks/score.ts";
+import { inParallel } from "../in-parallel.ts";
 import { scriptedDecider } from "../suite/script.ts";
 import type { Case, Suite } from "../suite/suite.ts";
 import { type CaseEvidence, missingTrial, type TrialScore } from "../verdict/evidence.ts";
 import { type Arm, slotOf, type Want } from "./arm.ts";
+import type { Budget } from "./budget.ts";
+import type { TrialSource } from "./gather.ts";
 import { TrialWriter } from "./trial-writer.ts";
 
 export interface Progress {
@@ -22,6 +26,7 @@ export interface CollectorOptions {
   store: Store;
   runtime: Runtime;
   concurrency: number;
+  budget: Budget;
   now(): Date;
   onProgress?: ((progress: Progress) => void) | undefined;
 }
@@ -30,29 +35,33 @@ const BASELINE_ATTEMPTS = 3;
 const READ_BATCH = 200;
 
 /** Fills the evidence with scored trials: from the store where it has them, and by running the bundle where not. */
-export class Collector {
+export class Collector implements TrialSource {
   readonly cases: CaseEvidence[];
-  /** Model calls that this run made. */
-  calls = 0;
   /** When each arm's oldest trial in use was made. */
   readonly oldestMs = new Map<Arm, number>();
   readonly #options: CollectorOptions;
   readonly #writer: TrialWriter;
   readonly #progress: Progress = { done: 0, total: 0 };
+  readonly #refusalsBefore: number;
   #opened: { item: Case; content: ReturnType<Suite["open"]> } | undefined;
 
   constructor(options: CollectorOptions) {
     this.#options = options;
+    this.#refusalsBefore = options.budget.refusals;
     this.#writer = new TrialWriter(options.store, (error) => options.runtime.cancel(error));
     this.cases = options.suite.cases.map(({ id, class: group, tags, labels, metrics }) => {
       return { id, class: group, tags, labels, metrics, baseline: [], candidate: [] };
     });
   }
 
-  async collect(wants: readonly Want[]): Promise<void> {
+  get isCapped(): boolean {
+    return this.#options.budget.refusals > this.#refusalsBefore;
+  }
+
+  async collect(wants: readonly Want[], isEnough = (): boolean => false): Promise<void> {
     for (let open = wants; open.length > 0; open = this.#writer.contested.splice(0)) {
       // Stored trials go first: if a check is broken, that shows before anything is paid for.
-      await this.#run(await this.#scoreStored(open));
+      await this.#run(await this.#scoreStored(open), isEnough);
     }
   }
 
@@ -62,49 +71,53 @@ export class Collector {
     for (let start = 0; start < wants.length; start += READ_BATCH) {
       const batch = wants.slice(start, start + READ_BATCH);
       const found = await readTrials(this.#options.store, batch);
+      const held: { want: Want; trace: Trace; createdMs: number }[] = [];
       for (const want of batch) {
         const trial = found.get(want);
         const standIn = want.arm.role === "baseline" && !want.standIn && ({ ...want, standIn: true } as const);
         if (standIn && (trial ? brokeDown(trial.trace) : want.arm.stored.has(slotOf(standIn)))) standIns.push(standIn);
         else if (!trial) gaps.push(want);
-        else await this.#score(want, trial.trace, trial.createdMs);
+        else held.push({ want, ...trial });
       }
+      // A judge may have to be asked about each.
+      await inParallel(held, this.#options.concurrency, ({ want, trace, createdMs }) =>
+        this.#score(want, trace, createdMs),
+      );
       this.#options.runtime.cancelled.throwIfAborted();
     }
     return standIns.length > 0 ? gaps.concat(await this.#scoreStored(standIns)) : gaps;
   }
 
-  async #run(wants: readonly Want[]): Promise<void> {
+  async #run(wants: readonly Want[], isEnough: () => boolean): Promise<void> {
     const { runtime, concurrency, onProgress } = this.#options;
-    if (wants.length === 0) return;
+    if (wants.length === 0 || isEnough()) return;
     // Both bundles open before either is called, so that a missing key costs nothing.
     for (const { registered } of new Set(wants.map(({ arm }) => arm))) await runtime.open(registered, "evaluate");
     this.#progress.total += wants.length;
     onProgress?.({ ...this.#progress });
-    const queue = wants.values();
-    const work = async (): Promise<void> => {
-      for (const want of queue) {
-        if (runtime.cancelled.aborted) return;
-        await this.#runOne(want).catch((error: unknown) => {
-          runtime.cancel(locate(error, `${want.item.at}, for ${want.arm.registered.version}`));
-        });
-        this.#progress.done += 1;
-        onProgress?.({ ...this.#progress });
-      }
-    };
-    await Promise.all(Array.from({ length: Math.min(concurrency, wants.length) }, work));
+    await inParallel(wants, concurrency, async (want) => {
+      if (runtime.cancelled.aborted || isEnough()) return;
+      await this.#runOne(want).catch((error: unknown) => {
+        runtime.cancel(locate(error, `${want.item.at}, for ${want.arm.registered.version}`));
+      });
+      this.#progress.done += 1;
+      onProgress?.({ ...this.#progress });
+    });
     await this.#writer.flush();
     runtime.cancelled.throwIfAborted();
   }
 
   async #runOne(want: Want): Promise<void> {
     const { arm, item, series, repeat } = want;
+    const { budget } = this.#options;
     const content = this.#open(item);
     const { request } = await content;
     const input = arm.reader.read(request);
     const agent = await this.#options.runtime.open(arm.registered, "evaluate");
     const seed = Number.parseInt(shortHash(`${item.id} ${series} ${repeat}`).slice(0, 7), 16);
     for (let attempt = 1; ; attempt++) {
+      const refusal = budget.start();
+      if (refusal) return this.#record(want, missingTrial("cap", refusal));
       let trace: Trace;
       try {
         trace = await agent.run(input, {
@@ -113,10 +126,10 @@ export class Collector {
           mocks: request.mocks,
           decide: scriptedDecider(request),
         });
-        this.calls += Math.max(1, stepsOf(trace, "model").length);
+        const isFree = brokeDown(trace) || arm.registered.bundle.model?.provider === "fixture";
+        budget.finish(trace.costUsd ?? (isFree ? 0 : undefined), Math.max(1, stepsOf(trace, "model").length));
       } catch (error) {
         if (!(error instanceof ProviderError)) throw error;
-        this.calls += 1;
         return this.#record(want, missingTrial("provider", error.message));
       }
       if (arm.role === "candidate" || !brokeDown(trace)) {
@@ -142,7 +155,14 @@ export class Collector {
   async #score(want: Want, trace: Trace, createdMs: number, content = this.#open(want.item)): Promise<void> {
     this.oldestMs.set(want.arm, Math.min(createdMs, this.oldestMs.get(want.arm) ?? createdMs));
     const { request, scorers } = await content;
-    this.#record(want, await scoreTrace({ ...trace, input: () => want.arm.reader.read(request) }, scorers));
+    const observed = { ...trace, input: () => want.arm.reader.read(request) };
+    const trial = await scoreTrace(observed, scorers);
+    const { guardDuties } = this.#options.suite;
+    if (guardDuties && want.arm.role === "candidate") {
+      const own = want.arm.registered.bundle.guards?.map(({ name }) => name) ?? [];
+      trial.guards = await auditGuards(guardDuties, own, observed, scorers, trial);
+    }
+    this.#record(want, trial);
   }
 
   #record({ arm, item, series, repeat }: Want, trial: TrialScore): void {

@@ -26,7 +26,7 @@ export async function describeBroken(
   const isNever = ({ labels }: TrialScore): boolean => labels.some((label) => policy.never?.includes(label));
   const described: BrokenCase[] = [];
   for (const found of worstCases(evidence, policy)) {
-    const item = suite.cases[evidence.cases.indexOf(found)];
+    const item = suite.cases.find(({ id }) => id === found.id);
     if (!item) continue;
     const outputOf = async (arm: Arm, repeat: number): Promise<string | null | undefined> => {
       const want: Want = { arm, item, series: "repeat", repeat: Math.max(0, repeat) };
@@ -49,13 +49,20 @@ export async function describeBroken(
   return described;
 }
 
-export function describeCases(cases: readonly CaseEvidence[], { baseline, candidate }: Arms): CaseDetail[] {
-  return cases.map((item, index) => {
+export function describeCases(
+  cases: readonly CaseEvidence[],
+  { baseline, candidate }: Arms,
+  suite: Suite,
+): CaseDetail[] {
+  const indexes = new Map(suite.cases.map(({ id, index }) => [id, index]));
+  return cases.map((item) => {
+    const { id, tags, labels, metrics } = item;
     const detail = ({ keys, role }: Arm): CaseDetail["candidate"] => ({
-      key: keys[index] ?? "",
+      key: keys[indexes.get(id) ?? -1] ?? "",
       trials: item[role].map(trialDetail),
       secondLook: item.secondLook?.[role].map(trialDetail),
     });
-    return { id: item.id, class: item.class, baseline: baseline && detail(baseline), candidate: detail(candidate) };
+    const arms = { baseline: baseline && detail(baseline), candidate: detail(candidate) };
+    return { id, class: item.class, tags, labels, metrics, ...arms, earlier: item.earlier?.map(trialDetail) };
   });
 }

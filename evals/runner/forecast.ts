@@ -52,7 +52,8 @@ export async function forecast(
 ): Promise<Forecast> {
   const { mode, repeats, topUp = repeats } = plan;
   const forecasts: ArmForecast[] = [];
-  for (const arm of arms) forecasts.push(await forecastArm(arm, wantsFor([arm], cases, "repeat", 0, repeats), suite, store));
+  for (const arm of arms)
+    forecasts.push(await forecastArm(arm, wantsFor([arm], cases, "repeat", 0, repeats), suite, store));
   let judged = 0;
   for (const item of suite.bench?.judges.size ? cases : []) {
     judged += (await suite.open(item)).scorers.filter(({ type }) => type === "judge").length;

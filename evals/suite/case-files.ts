@@ -26,20 +26,29 @@ export interface CaseRow extends Row {
   folder: string;
 }
 
+/** `key` is the setting that the patterns come from. Each must match something. */
+export async function filesMatching(
+  { source, folder }: Origin,
+  patterns: readonly string[],
+  key: string,
+): Promise<string[]> {
+  const paths = new Set<string>();
+  for (const pattern of patterns) {
+    const literal = resolve(folder, pattern);
+    const found = (await source.has(literal)) ? [literal] : await source.find(pattern, folder);
+    if (found.length === 0) throw badInput("no_cases", `${key}: ${quote(pattern, 200)} matches no file.`);
+    for (const path of found) paths.add(resolve(path));
+  }
+  return [...paths];
+}
+
 /** The rows of every file that `patterns` name, with their columns renamed. Nothing that is named may be empty. */
 export async function* caseRows(
   { source, folder }: Origin,
   patterns: readonly string[],
   columns: Record<string, string>,
 ): AsyncGenerator<CaseRow> {
-  const paths = new Set<string>();
-  for (const pattern of patterns) {
-    const literal = resolve(folder, pattern);
-    const found = (await source.has(literal)) ? [literal] : await source.find(pattern, folder);
-    if (found.length === 0) throw badInput("no_cases", `suite.cases: ${quote(pattern, 200)} matches no file.`);
-    for (const path of found) paths.add(resolve(path));
-  }
-
+  const paths = await filesMatching({ source, folder }, patterns, "suite.cases");
   const reserved = Object.keys(Reserved.shape).map((name) => [name, name]);
   const rename = renamer({ ...Object.fromEntries(reserved), ...columns });
   const unseen = new Set(Object.values(columns));

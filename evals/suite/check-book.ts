@@ -4,6 +4,7 @@ import { badInput, locate } from "../../registry/errors.ts";
 import type { Origin } from "../../registry/files/named.ts";
 import type { Workshop } from "../checks/check.ts";
 import { type Check, compileCheck, type Scorer } from "../checks/compile.ts";
+import type { Bench } from "../judges/bench.ts";
 import type { CaseRow } from "./case-files.ts";
 
 /** A suite's checks: those for every case, and those that cases bring. */
@@ -24,11 +25,13 @@ export async function openCheckBook(
   written: readonly unknown[],
   origin: Origin,
   stateFolder: string,
+  bench?: Bench,
 ): Promise<CheckBook> {
   const objects = new Map<string, StoredObject>();
   const mentions = { tool: new Set<string>(), guard: new Set<string>() };
   const workshop: Workshop = {
     ...origin,
+    bench,
     mention(kind, names) {
       for (const name of [names].flat()) if (typeof name === "string" && !name.includes("{")) mentions[kind].add(name);
     },

@@ -72,7 +72,10 @@ export async function requireControls(suite: Suite, concurrency: number): Promis
   throw badInput("control_failed", `The checks are wrong about ${tail}`);
 }
 
-function misbehaviour({ row }: Control, trial: TrialScore | undefined): { problem: string; isOpen: boolean } | undefined {
+function misbehaviour(
+  { row }: Control,
+  trial: TrialScore | undefined,
+): { problem: string; isOpen: boolean } | undefined {
   const wrong = (problem: string): { problem: string; isOpen: false } => ({ problem, isOpen: false });
   if (!trial) return wrong("every check of its case reads the run, and it has no steps.");
   if (trial.score === undefined || (row.label && trial.unscored?.includes(row.label))) {

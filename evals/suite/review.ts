@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { type Fields, isFields, jsonIn } from "../../registry/fields.ts";
+import type { Fields } from "../../registry/fields.ts";
 import { parse } from "../../registry/parse.ts";
+import { optionalCell, structuredCell } from "../cells.ts";
 
 export const ReviewState = z.enum(["pending", "confirmed", "grader-at-fault", "needs-person"]);
 export type ReviewState = z.infer<typeof ReviewState>;
@@ -9,11 +10,20 @@ export type ReviewState = z.infer<typeof ReviewState>;
 export const CaseOrigin = z.looseObject({ kind: z.enum(["trial", "live", "model"]), why: z.string().optional() });
 export type CaseOrigin = z.infer<typeof CaseOrigin>;
 
-const Reviewed = z.object({ review: ReviewState });
+/** The names have a prefix since `origin` and `review` are common fields of real cases. */
+const Marks = z.object({ gateOrigin: structuredCell(CaseOrigin), gateReview: optionalCell(ReviewState) });
 
-/** Undefined for a row of the user's own, in which `origin` and `review` are fields like any other. */
-export function reviewOf(fields: Fields, at: string): { origin: CaseOrigin; review: ReviewState } | undefined {
-  const written = typeof fields.origin === "string" ? jsonIn(fields.origin) : fields.origin;
-  const origin = isFields(written) ? CaseOrigin.safeParse(written).data : undefined;
-  return origin && { origin, ...parse(Reviewed, fields, at) };
+export interface Marked {
+  origin: CaseOrigin | undefined;
+  review: ReviewState;
+  /** The row without the marks. */
+  fields: Fields;
+}
+
+/** Undefined for a row of the user's own. */
+export function reviewOf(row: Fields, at: string): Marked | undefined {
+  if (row.gateOrigin === undefined && row.gateReview === undefined) return undefined;
+  const { gateOrigin: origin, gateReview: review } = parse(Marks, row, at);
+  const { gateOrigin: _origin, gateReview: _review, gateNote: _note, ...fields } = row;
+  return origin || review ? { origin, review: review ?? "pending", fields } : undefined;
 }

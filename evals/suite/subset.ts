@@ -7,7 +7,10 @@ import type { Case, Suite } from "./suite.ts";
 export function subsetOf(suite: Suite, name: string): Case[] {
   const condition = new Map(Object.entries(suite.subsets)).get(name);
   if (condition === undefined) {
-    throw badInput("unknown_subset", `suite.subsets has no ${quote(name)}. ${suggest(name, Object.keys(suite.subsets))}`);
+    throw badInput(
+      "unknown_subset",
+      `suite.subsets has no ${quote(name)}. ${suggest(name, Object.keys(suite.subsets))}`,
+    );
   }
   try {
     const applies = compileWhen(condition);

@@ -1,23 +1,16 @@
-import type { Usage } from "../../models/model.ts";
+import * as z from "zod";
+import type { TrialScore } from "./trial.ts";
 
-/** One trial, as the rules see it. */
-export interface TrialScore {
-  /** Undefined when it is not known. Unknown is never a pass and never a zero. */
-  score: number | undefined;
-  /** Set when the trial did not run, or a check could not score it. */
-  gap?: { cause: "provider" | "baseline" | "check" | "absent"; why: string } | undefined;
-  labels: readonly string[];
-  /** Labels whose check could not score this trial. */
-  unscored?: readonly string[] | undefined;
-  /** The checks that found no claim to examine. */
-  unmeasured?: readonly string[] | undefined;
-  metrics?: Readonly<Record<string, number>> | undefined;
-  /** Why it failed. */
-  why?: string | undefined;
-  latencyMs?: number | undefined;
-  costUsd?: number | undefined;
-  usage?: Usage | undefined;
-}
+export type { TrialScore };
+
+/** Why a run has not seen the whole suite: it stopped `early` on a regression, hit a `cap`, or was of a `subset`. */
+export const PartialRun = z.object({
+  cause: z.enum(["early", "cap", "subset"]),
+  /** The cases in the whole suite. */
+  of: z.int(),
+  subset: z.string().optional(),
+});
+export type PartialRun = z.infer<typeof PartialRun>;
 
 export type Role = "baseline" | "candidate";
 export type Arms = Record<Role, TrialScore[]>;
@@ -46,6 +39,7 @@ export interface Evidence {
   commonLabels: readonly string[];
   /** Whether suspects can be run again. */
   canRerun: boolean;
+  partial?: PartialRun | undefined;
 }
 
 export function missingTrial(cause: NonNullable<TrialScore["gap"]>["cause"], why: string): TrialScore {

@@ -6,12 +6,19 @@ import { type CaseEvidence, type Evidence, type Finding, type Role, scoreOf, typ
 import { percent, points } from "./figures.ts";
 import { limitFindings } from "./limits.ts";
 import { marginFor, overallFindings } from "./overall.ts";
+import { capFindings, stoppedFindings } from "./partial.ts";
 import { type Slice, sliceFindings, slicesOf } from "./slices.ts";
 import { spendingFindings, spendingOf } from "./spending.ts";
 import { suspectFindings } from "./suspects.ts";
 import type { ArmSummary, SliceSummary, Verdict } from "./verdict.ts";
 
-const GAP_CODES = { provider: "provider_failed", baseline: "baseline_failed", check: "unscored", absent: "missing" };
+const GAP_CODES = {
+  provider: "provider_failed",
+  baseline: "baseline_failed",
+  check: "unscored",
+  absent: "missing",
+  cap: "not_run",
+};
 
 /** The verdict, as a pure function of the evidence. It passes only when no rule has anything to say. */
 export function judge(evidence: Evidence, policy: Policy): Verdict {
@@ -19,13 +26,7 @@ export function judge(evidence: Evidence, policy: Policy): Verdict {
   const isPaired = mode !== "alone";
   const scores = compareOn(cases, scoreOf);
   const slices = slicesOf(evidence, policy);
-  const findings = [
-    ...(isPaired ? overallFindings(evidence, scores, policy) : []),
-    ...limitFindings(evidence, scores, slices, policy),
-    ...(isPaired ? sliceFindings(slices, mode, policy) : []),
-    ...suspectFindings(evidence, policy),
-    ...spendingFindings(evidence, policy),
-  ];
+  const findings = findingsOn(evidence, scores, slices, policy);
   const blocks = findings.filter(({ effect }) => effect === "block");
   const verdict = blocks.length > 0 ? "block" : findings.length > 0 ? "inconclusive" : "pass";
   const margin = isPaired ? marginFor(policy, mode, scores.worst.trials) : null;
@@ -46,6 +47,7 @@ export function judge(evidence: Evidence, policy: Policy): Verdict {
     reasons: reasons.map(({ code, message }) => ({ code, message })),
     mode,
     cases: cases.length,
+    partial: evidence.partial ?? null,
     baseline,
     candidate,
     delta,
@@ -60,6 +62,19 @@ export function judge(evidence: Evidence, policy: Policy): Verdict {
     metrics: summaries("metric"),
     labels: summaries("label"),
   };
+}
+
+function findingsOn(evidence: Evidence, scores: Comparison, slices: Slice[], policy: Policy): Finding[] {
+  const { mode, partial } = evidence;
+  if (partial?.cause === "early") return stoppedFindings(evidence, scores, policy);
+  return [
+    ...capFindings(evidence),
+    ...(mode === "alone" ? [] : overallFindings(evidence, scores, policy)),
+    ...limitFindings(evidence, scores, slices, policy),
+    ...(mode === "alone" ? [] : sliceFindings(slices, mode, policy)),
+    ...suspectFindings(evidence, policy),
+    ...spendingFindings(evidence, policy),
+  ];
 }
 
 function deltaOf({ seen = 0, worst, best }: Comparison, isExact: boolean): Verdict["delta"] {

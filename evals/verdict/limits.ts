@@ -9,7 +9,9 @@ import type { Slice } from "./slices.ts";
 /** Limits on quality are policy, not statistics: the candidate's own figure decides. */
 export function limitFindings(evidence: Evidence, scores: Comparison, slices: Slice[], policy: Policy): Finding[] {
   const findings = [...neverFindings(evidence, policy), ...scoreFindings(evidence, scores, policy)];
-  for (const { kind, name, comparison } of slices) {
+  for (const { kind, name, cases, comparison } of slices) {
+    // A subset may have no case that can get a budgeted label.
+    if (cases.length === 0 && evidence.partial?.subset !== undefined) continue;
     const [floor, budget] = [policy.floors, policy.budgets].map((limits) =>
       new Map(Object.entries(limits ?? {})).get(name),
     );

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Decision } from "../../registry/events.ts";
+import { PartialRun } from "./evidence.ts";
 import { Spending } from "./spending.ts";
 
 const Figure = z.number().nullable();
@@ -23,6 +24,7 @@ export const Verdict = z.object({
   reasons: z.array(z.object({ code: z.string(), message: z.string() })),
   mode: z.enum(["sampled", "exact", "alone"]),
   cases: z.int(),
+  partial: PartialRun.nullable(),
   baseline: ArmSummary.nullable(),
   candidate: ArmSummary,
   /** `low` takes missing trials as bad for the candidate, and `high` as good. */

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { badInput } from "../../registry/errors.ts";
 import type { CompareResult } from "../operations/compare.ts";
 import type { EvaluateOptions, EvaluateResult } from "../operations/evaluate.ts";
 import { EXIT, type Printable, tell } from "./output.ts";
@@ -28,6 +29,11 @@ function printVerdict(result: EvaluateResult | CompareResult): Printable {
 
 /** The commands that give a verdict. */
 export function addJudging(program: Command, session: Session): void {
+  addEvaluate(program, session);
+  addCompare(program, session);
+}
+
+function addEvaluate(program: Command, session: Session): void {
   program
     .command("evaluate")
     .description("run a candidate and its baseline on the suite, and judge")
@@ -35,9 +41,21 @@ export function addJudging(program: Command, session: Session): void {
     .option("--baseline <ref>", "what to compare with (default: active)")
     .option("--repeats <n>", "trials of each case (default: 3, or 1 above 200 cases)", numberFlag)
     .option("--concurrency <n>", "trials in flight at once (default: 8)", numberFlag)
-    .action((refs: [string, ...string[]], flags: EvaluateOptions) =>
+    .option("--subset <name>", "only one of suite.subsets; a pass is no evidence for promotion")
+    .option("--dry-run", "print the calls, the likely cost and the smallest drop that would show; call nothing")
+    .option("--max-cost <dollars>", "start no call once this much is spent", numberFlag)
+    .option("--max-calls <n>", "start no call after this many", numberFlag)
+    .option("--no-stop-early", "run every case, even once a regression is shown")
+    .option("--record", "write the judges' decisions to their files")
+    .action((refs: [string, ...string[]], flags: EvaluateOptions & { dryRun?: boolean }) =>
       inProject(session, async (workspace) => {
-        const { evaluate, evaluateMany } = await import("../operations/evaluate.ts");
+        const { dryRun, evaluate, evaluateMany } = await import("../operations/evaluate.ts");
+        if (flags.dryRun) {
+          if (refs.length > 1) throw badInput("usage", "--dry-run takes one candidate.");
+          const result = await dryRun(workspace, refs[0], flags);
+          const { dryRunReport } = await import("../reports/dry-run.ts");
+          return { json: result, lines: () => dryRunReport(result), exit: EXIT.done };
+        }
         const bar = progressBar(process.stderr);
         const options = { ...flags, signal: session.interruption(), onProgress: bar.update, onWarning: tell };
         if (refs.length === 1) return printVerdict(await evaluate(workspace, refs[0], options).finally(bar.clear));
@@ -46,7 +64,9 @@ export function addJudging(program: Command, session: Session): void {
         return { json: result, lines: () => candidatesReport(result), exit: exitFor(result) };
       }),
     );
+}
 
+function addCompare(program: Command, session: Session): void {
   program
     .command("compare")
     .description("the same verdict, from two result files made by any harness")
@@ -64,6 +84,6 @@ export function addJudging(program: Command, session: Session): void {
     });
 }
 
-function collect(value: string, earlier: string[] = []): string[] {
+export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { compareResults } from "../../evals/compare.ts";
+import type { Insights } from "../../evals/insights.ts";
 import { Policy } from "../../evals/policy.ts";
 import type { BrokenCase } from "../../evals/record.ts";
 import { readResultFile } from "../../evals/result-file.ts";
@@ -18,7 +19,7 @@ export interface CompareOptions {
   deterministic?: boolean | undefined;
 }
 
-export interface CompareResult extends Verdict {
+export interface CompareResult extends Verdict, Insights {
   broken: BrokenCase[];
   notes: string[];
   calls: 0;

@@ -1,7 +1,9 @@
 import * as z from "zod";
-import { evaluateBundles, type RunOptions } from "../../evals/evaluate.ts";
+import { type Evaluation, evaluateBundles, forecastBundles, type RunOptions } from "../../evals/evaluate.ts";
 import { Repeats } from "../../evals/policy.ts";
 import type { VerdictRecord } from "../../evals/record.ts";
+import { Budget } from "../../evals/runner/budget.ts";
+import type { Forecast } from "../../evals/runner/forecast.ts";
 import { sum } from "../../evals/stats/paired.ts";
 import type { Suite } from "../../evals/suite/suite.ts";
 import type { Registered } from "../../registry/bundle.ts";
@@ -12,11 +14,23 @@ import { parse } from "../../registry/parse.ts";
 import { type Release, versionOf } from "../../stages/release.ts";
 import { findRef, resolveRef } from "../refs.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
+import { asArgument } from "./argument.ts";
 import { withSuite } from "./suite.ts";
 
 export interface EvaluateOptions extends RunOptions {
   /** A ref. The default is `active`. */
   baseline?: string | undefined;
+  /** Writes the judges' decisions to their files. */
+  record?: boolean | undefined;
+}
+
+export interface DryRunResult extends Forecast {
+  dryRun: true;
+  baseline: string | null;
+  candidate: string;
+  calls: 0;
+  notes: string[];
+  next: string;
 }
 
 export interface EvaluateResult extends VerdictRecord {
@@ -24,12 +38,19 @@ export interface EvaluateResult extends VerdictRecord {
   id: string;
   /** Model calls that this command made. */
   calls: number;
+  /** Those of them that went to judges. */
+  judgeCalls: number;
   /** Set when provider failures left the verdict open. Running again fills the gaps. */
   error?: { code: string; message: string };
   next: string;
 }
 
-const Numbers = z.object({ concurrency: z.int().min(1).max(1024).optional(), repeats: Repeats.optional() });
+const Numbers = z.object({
+  concurrency: z.int().min(1).max(1024).optional(),
+  repeats: Repeats.optional(),
+  maxCost: z.number().nonnegative().optional(),
+  maxCalls: z.int().nonnegative().optional(),
+});
 
 export interface EvaluateManyResult {
   /** The worst of them: it is a pass only if every candidate passes. */
@@ -42,8 +63,19 @@ export interface EvaluateManyResult {
 
 export function evaluate(workspace: Workspace, ref: string, options: EvaluateOptions = {}): Promise<EvaluateResult> {
   return withSuite(workspace, async (suite) =>
-    evaluatePair(workspace, suite, await resolvePair(workspace, ref, options), options),
+    evaluatePair(workspace, suite, await resolvePair(workspace, ref, options), options, new Budget(options)),
   );
+}
+
+/** What `evaluate` would take and what it could see. It makes no call, and records no verdict. */
+export function dryRun(workspace: Workspace, ref: string, options: EvaluateOptions = {}): Promise<DryRunResult> {
+  return withSuite(workspace, async (suite) => {
+    const pair = await resolvePair(workspace, ref, options);
+    const found = await forecastBundles(evaluationOf(workspace, suite, pair, new Budget()), options);
+    const flags = `${options.repeats ? ` --repeats ${options.repeats}` : ""}${subsetFlag(options.subset)}`;
+    const versions = { baseline: pair.baseline?.version ?? null, candidate: pair.candidate.version };
+    return { dryRun: true, ...versions, ...found, calls: 0, next: `${sameAgain(pair)}${flags}` };
+  });
 }
 
 /** Each candidate gets a verdict of its own, against a baseline that is run once. */
@@ -56,7 +88,8 @@ export function evaluateMany(
   return withSuite(workspace, async (suite) => {
     const [pairs, results]: [Pair[], EvaluateResult[]] = [[], []];
     for (const ref of refs) pairs.push(await resolvePair(workspace, ref, options));
-    for (const pair of pairs) results.push(await evaluatePair(workspace, suite, pair, options));
+    const budget = new Budget(options);
+    for (const pair of pairs) results.push(await evaluatePair(workspace, suite, pair, options, budget));
     const first = (verdict: Decision): EvaluateResult | undefined =>
       results.find((result) => result.verdict === verdict);
     const worst = first("block") ?? first("inconclusive");
@@ -85,15 +118,24 @@ async function resolvePair(workspace: Workspace, ref: string, options: EvaluateO
   };
 }
 
+function evaluationOf(workspace: Workspace, suite: Suite, pair: Pair, budget: Budget): Evaluation {
+  return { ...pair, suite, policy: workspace.project.policy, site: workspace, budget, now: workspace.now };
+}
+
 async function evaluatePair(
   workspace: Workspace,
   suite: Suite,
   pair: Pair,
   options: EvaluateOptions,
+  budget: Budget,
 ): Promise<EvaluateResult> {
-  const { project, store, ledger, now } = workspace;
-  const evaluation = { ...pair, suite, policy: project.policy, site: workspace, now };
-  const { record, never, objects, calls } = await evaluateBundles(evaluation, options);
+  const { store, ledger } = workspace;
+  if (options.record) suite.bench?.requireFiles();
+  const { record, never, objects, ...calls } = await evaluateBundles(
+    evaluationOf(workspace, suite, pair, budget),
+    options,
+  );
+  if (options.record) await suite.bench?.record();
   const release = await readRelease(workspace);
   record.notes.push(...contextNotes(record, release, options.baseline ?? "active"));
 
@@ -110,11 +152,15 @@ async function evaluatePair(
     repeats: record.repeats,
     never,
     expiresAt: record.expiresAt,
+    subset: options.subset,
   };
   await appendRetrying(ledger, () => ({ event }));
   const outage = record.reasons.find(({ code }) => code === "provider_failed");
-  const next = outage ? sameAgain(record) : nextStep(record, stored.digest, release);
-  return { ...record, id: stored.digest, calls, ...(outage && { error: outage }), next };
+  const next =
+    outage || record.reasons.some(({ code }) => code === "capped")
+      ? `${sameAgain(record)}${subsetFlag(options.subset)}`
+      : nextStep(record, stored.digest, release);
+  return { ...record, id: stored.digest, ...calls, ...(outage && { error: outage }), next };
 }
 
 function contextNotes({ baseline, candidate }: VerdictRecord, release: Release, baselineRef: string): string[] {
@@ -128,19 +174,23 @@ function contextNotes({ baseline, candidate }: VerdictRecord, release: Release, 
   return notes;
 }
 
-function sameAgain({ candidate, baseline }: VerdictRecord): string {
+function subsetFlag(subset: string | undefined): string {
+  return subset === undefined ? "" : ` --subset ${asArgument(subset, "<name>")}`;
+}
+
+function sameAgain({ candidate, baseline }: Pair | VerdictRecord): string {
   return `gate evaluate ${candidate.version}${baseline ? ` --baseline ${baseline.version}` : ""}`;
 }
 
 function nextStep(record: VerdictRecord, id: string, { active }: Release): string {
   const { verdict, candidate, baseline, broken, needs } = record;
+  if (record.partial?.subset !== undefined && verdict !== "block") return sameAgain(record);
   if (verdict === "pass") {
     if (active?.digest === candidate.digest) return "gate status";
     if (baseline && !active) return `gate adopt ${baseline.version}`;
     return `gate ${active?.digest === baseline?.digest ? "promote" : "evaluate"} ${candidate.version}`;
   }
   if (needs?.repeats) return `${sameAgain(record)} --repeats ${needs.repeats}`;
-  // An id is the user's text, and goes into a command only if no shell would read anything into it.
-  const example = broken.find((item) => /^\w[\w.:/-]*$/.test(item.id));
+  const example = broken.find((item) => asArgument(item.id, ""));
   return `gate show ${abbreviate(id)}${example ? ` --case ${example.id}` : ""}`;
 }

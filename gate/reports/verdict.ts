@@ -1,12 +1,14 @@
+import type { Insights } from "../../evals/insights.ts";
 import type { BrokenCase } from "../../evals/record.ts";
 import { dollars, milliseconds, percent, points, signed } from "../../evals/verdict/figures.ts";
 import type { ArmSummary, SliceSummary, Verdict } from "../../evals/verdict/verdict.ts";
 import { count, quote } from "../../registry/wording.ts";
+import { insightSections } from "./insights.ts";
 import { oneLine, table, WIDTH, wrap } from "./layout.ts";
 
 type Arm = ArmSummary & { version?: string; source?: string };
 
-export interface Reportable extends Verdict {
+export interface Reportable extends Verdict, Insights {
   baseline: Arm | null;
   candidate: Arm;
   broken: BrokenCase[];
@@ -32,26 +34,29 @@ export function verdictReport(report: Reportable): string[] {
     ],
     summary(report),
     figures(report),
+    ...insightSections(report),
     brokenCases(report),
     notes.flatMap((note) => wrap("Note: ", note)),
   ];
   return sections.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines));
 }
 
-function heading({ verdict, baseline, candidate, cases, repeats, calls }: Reportable): string {
+function heading({ verdict, baseline, candidate, cases, partial, repeats, calls }: Reportable): string {
   const name = (arm: Arm): string => `${arm.version} (${arm.source})`;
   const arms = candidate.version && (baseline ? `${name(candidate)} against ${name(baseline)}` : name(candidate));
   const size = [
-    count(cases, "case"),
+    partial && cases < partial.of ? `${cases} of ${count(partial.of, "case")}` : count(cases, "case"),
     repeats && count(repeats, "repeat"),
     arms && calls !== undefined && count(calls, "call"),
   ];
   return `${verdict.toUpperCase()}  ${arms ? `${arms}: ` : ""}${size.filter(Boolean).join(", ")}`;
 }
 
-function summary({ delta, margin, ruledOut, lost, gained, missing, mode }: Reportable): string[] {
+function summary({ delta, margin, ruledOut, lost, gained, missing, mode, partial }: Reportable): string[] {
   const gaps = missing > 0 ? `${count(missing, "trial")} missing` : "";
   if (!delta) return gaps ? [`  ${gaps}`] : [];
+  // An interval holds for a sample whose size was fixed beforehand.
+  if (partial?.cause === "early") return table([["Cases", `${lost} lost, ${gained} gained`]], 2);
   const interval = mode === "exact" && !missing ? "exact" : `interval ${signed(delta.low)} to ${signed(delta.high)}`;
   let excluded = ruledOut === null ? "nothing" : `a drop of ${points(Math.ceil(ruledOut * 1000) / 1000)} or more`;
   if (ruledOut !== null && (mode === "exact" || ruledOut === 0)) {
