@@ -3,6 +3,7 @@ import { Providers } from "../models/providers.ts";
 import type { Environment } from "../models/secrets.ts";
 import type { Mode } from "../registry/agent-parts.ts";
 import type { Bundle, Registered } from "../registry/bundle.ts";
+import type { StoredObject } from "../registry/digest.ts";
 import { locate } from "../registry/errors.ts";
 import { responderOf } from "../registry/read-model.ts";
 import { readObject } from "../registry/store/objects.ts";
@@ -10,7 +11,7 @@ import type { Store } from "../registry/store/store.ts";
 import type { ExportName } from "./code/exports.ts";
 import { openLoop } from "./loop.ts";
 import type { Exporter } from "./otlp.ts";
-import { Outfit, type Surroundings } from "./outfit.ts";
+import { type Kit, Outfit, type Surroundings } from "./outfit.ts";
 import { type Agent, agentOf } from "./run.ts";
 import { openService, type Service, type ServiceSpec } from "./tools/services.ts";
 
@@ -35,8 +36,8 @@ export class Runtime {
   readonly #held: { close(): Promise<void> }[] = [];
   #exporter: Promise<Exporter> | undefined;
 
-  /** `services` stand in for tools under evaluation. Their code must be in the store. */
-  constructor(site: Site, services: readonly ServiceSpec[] = []) {
+  /** `services` stand in for tools under evaluation. Their code must be in the store. `patienceMs` bounds retries. */
+  constructor(site: Site, services: readonly ServiceSpec[] = [], patienceMs?: number) {
     const { store, env, stateFolder } = site;
     const hold: Surroundings["hold"] = (resource) => {
       if (this.cancelled.aborted) void resource.close();
@@ -44,7 +45,7 @@ export class Runtime {
       return resource;
     };
     setMaxListeners(0, this.cancelled);
-    const providers = hold(new Providers(env, this.cancelled));
+    const providers = hold(new Providers(env, this.cancelled, patienceMs));
     this.#site = site;
     this.#surroundings = { env, stateFolder, providers, hold, read: (digest) => readObject(store, digest) };
     this.#services = services.map((spec) => openService(spec, this.#surroundings));
@@ -69,6 +70,12 @@ export class Runtime {
       });
     this.#agents.set(key, opening);
     return opening;
+  }
+
+  /** For code that is no part of a bundle, such as a judge's. */
+  async outfit(kit: Kit, objects: readonly StoredObject[]): Promise<Outfit> {
+    await this.#site.store.putObjects(objects);
+    return new Outfit(kit, "evaluate", this.#surroundings);
   }
 
   async close(): Promise<void> {
