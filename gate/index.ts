@@ -1,16 +1,22 @@
 import { type ActionResult, decide } from "./operations/approve.ts";
+import { type CalibrateOptions, type CalibrateResult, calibrate } from "./operations/calibrate.ts";
 import type { Acting, ChangeResult } from "./operations/change.ts";
 import { type DiffResult, diff } from "./operations/diff.ts";
 import {
+  type DryRunResult,
+  dryRun,
   type EvaluateManyResult,
   type EvaluateOptions,
   type EvaluateResult,
   evaluate,
   evaluateMany,
 } from "./operations/evaluate.ts";
+import { type GenerateOptions, type GenerateResult, generate } from "./operations/generate.ts";
 import { type LogResult, log } from "./operations/log.ts";
+import { type PinOptions, type PinResult, pin } from "./operations/pin.ts";
 import { adopt, type PromoteOptions, promote } from "./operations/promote.ts";
 import { type RegisterResult, register } from "./operations/register.ts";
+import { type ReviewOptions, type ReviewResult, review } from "./operations/review.ts";
 import { type RollbackOptions, rollback } from "./operations/rollback.ts";
 import { type ShowOptions, type ShowResult, show } from "./operations/show.ts";
 import { type StatusResult, status } from "./operations/status.ts";
@@ -22,22 +28,32 @@ export type { Trace } from "../agent/trace.ts";
 export type { Policy } from "../evals/policy.ts";
 export type { Verdict } from "../evals/verdict/verdict.ts";
 export { GateError } from "../registry/errors.ts";
+export { calibrateColumn } from "./operations/calibrate.ts";
 export { type CompareOptions, type CompareResult, compare } from "./operations/compare.ts";
 export { type InitResult, init } from "./operations/init.ts";
 export type {
   Acting,
   ActionResult,
+  CalibrateOptions,
+  CalibrateResult,
   ChangeResult,
   DiffResult,
+  DryRunResult,
   EvaluateManyResult,
   EvaluateOptions,
   EvaluateResult,
+  GenerateOptions,
+  GenerateResult,
   LogResult,
   OpenOptions,
+  PinOptions,
+  PinResult,
   PromoteOptions,
   RegisterResult,
   ReplayOptions,
   ReplayResult,
+  ReviewOptions,
+  ReviewResult,
   RollbackOptions,
   RunningServer,
   RunResult,
@@ -53,6 +69,11 @@ export interface Gate {
   adopt(ref: string): Promise<ChangeResult>;
   evaluate(ref: string, options?: EvaluateOptions): Promise<EvaluateResult>;
   evaluateMany(refs: string[], options?: EvaluateOptions): Promise<EvaluateManyResult>;
+  dryRun(ref: string, options?: EvaluateOptions): Promise<DryRunResult>;
+  calibrate(file: string, options?: CalibrateOptions): Promise<CalibrateResult>;
+  pin(options: PinOptions): Promise<PinResult>;
+  generate(plan: string, options?: GenerateOptions): Promise<GenerateResult>;
+  review(file: string, options?: ReviewOptions): Promise<ReviewResult>;
   promote(ref: string, options?: PromoteOptions): Promise<ChangeResult>;
   rollback(options?: RollbackOptions): Promise<ChangeResult>;
   /** `id` is a held action's, or the version that waits for a sign-off. */
@@ -77,6 +98,11 @@ export async function openGate(options: OpenOptions = {}): Promise<Gate> {
     adopt: (ref) => adopt(workspace, ref),
     evaluate: (ref, settings) => evaluate(workspace, ref, settings),
     evaluateMany: (refs, settings) => evaluateMany(workspace, refs, settings),
+    dryRun: (ref, settings) => dryRun(workspace, ref, settings),
+    calibrate: (file, settings) => calibrate(workspace, file, settings),
+    pin: (settings) => pin(workspace, settings),
+    generate: (plan, settings) => generate(workspace, plan, settings),
+    review: (file, settings) => review(workspace, file, settings),
     promote: (ref, settings) => promote(workspace, ref, settings),
     rollback: (settings) => rollback(workspace, settings),
     approve: (id, settings) => decide(workspace, id, true, settings),

@@ -18,6 +18,8 @@ export const Evaluated = z.object({
   /** Whether a `never` label occurred, or could not be ruled out. */
   never: z.enum(["clear", "unknown", "occurred"]),
   expiresAt: z.iso.datetime().nullable(),
+  /** Set for a run on part of the suite, which can count against a bundle and never for it. */
+  subset: z.string().optional(),
 });
 export type Evaluated = z.infer<typeof Evaluated>;
 

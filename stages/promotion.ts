@@ -35,7 +35,9 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
     );
   }
   const rolledBackAt = release.rolledBack.get(bundle);
-  const own = release.verdicts.filter((verdict) => verdict.bundle === bundle);
+  const own = release.verdicts.filter(
+    (verdict) => verdict.bundle === bundle && (verdict.subset === undefined || verdict.decision === "block"),
+  );
   const fresh = own.filter(({ generation }) => generation > (rolledBackAt ?? 0));
   if (rolledBackAt !== undefined && fresh.length === 0) {
     return refuse("rolled_back", `${version} was rolled back, and has not been evaluated since.`, evaluate);
@@ -50,7 +52,8 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
   if ((standing.length > 0 ? standing : own.slice(-1)).some(({ never }) => never === "occurred")) {
     return refuse("never", `${version} got a label that must never occur. Nothing lifts that.`, `gate show ${version}`);
   }
-  const verdict = onTodaysRules.findLast(({ baseline }) => baseline === (release.active?.digest ?? null));
+  const againstActive = onTodaysRules.filter(({ baseline }) => baseline === (release.active?.digest ?? null));
+  const verdict = againstActive.findLast(({ subset }) => subset === undefined) ?? againstActive.at(-1);
   const event = { type: "activated", bundle, verdict: verdict?.verdict ?? null, override, reason, gauge } as const;
   if (override) {
     const last = onTodaysRules.at(-1);
@@ -92,7 +95,7 @@ export function hasExpired({ expiresAt }: Evaluated, now: Date): boolean {
 }
 
 function whyNoEvidence(release: Release, { suite, policy }: Promotion, last: Evaluated | undefined): string {
-  if (!last) return "has not been evaluated";
+  if (!last) return "has not been evaluated on the whole suite";
   if (last.suite !== suite) return "was evaluated on a suite that has changed since";
   if (last.policy !== policy) return "was evaluated under a policy that has changed since";
   const against = last.baseline ? `against ${versionOf(release, last.baseline).version}` : "with no baseline";

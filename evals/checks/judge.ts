@@ -14,6 +14,7 @@ import { packSideModel, SideModelKeys } from "../side-model.ts";
 import { type CheckType, CommonKeys, type Observation } from "./check.ts";
 
 const JudgeKeys = CommonKeys.extend({
+  live: z.literal(false, "a judge does not score live requests").optional(),
   ...SideModelKeys.shape,
   rubric: TextOrFile,
   /** The fields of the case that the judge is shown. */

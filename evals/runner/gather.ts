@@ -4,7 +4,7 @@ import type { Case } from "../suite/suite.ts";
 import type { CaseEvidence, Evidence } from "../verdict/evidence.ts";
 import { judge } from "../verdict/judge.ts";
 import { inHashOrder, stopRule } from "../verdict/partial.ts";
-import { gotWorse, LONG_LOOK, looksNeeded } from "../verdict/suspects.ts";
+import { gotWorse, LAST_LOOK, looksNeeded } from "../verdict/suspects.ts";
 import type { Verdict } from "../verdict/verdict.ts";
 import { type Arm, slotOf, type Want } from "./arm.ts";
 import { type Plan, repeatWants, wantsFor } from "./plan.ts";
@@ -139,7 +139,7 @@ async function recallLooks(source: TrialSource, arms: readonly Arm[], cases: rea
   const looked = wantsFor(candidate, cases, "look", 0, 1)
     .filter(isStored)
     .map(({ item }) => item);
-  await source.collect(wantsFor(candidate, looked, "look", 0, LONG_LOOK).filter(isStored));
+  await source.collect(wantsFor(candidate, looked, "look", 0, LAST_LOOK).filter(isStored));
   for (const item of source.cases) {
     if (item.secondLook) [item.earlier, item.secondLook] = [item.secondLook.candidate.filter(Boolean), undefined];
   }

@@ -1,6 +1,5 @@
 import { sum } from "./paired.ts";
-
-const Z_95 = 1.959963984540054;
+import { type Interval, Z_95 } from "./proportion.ts";
 
 /** Counts of a check's calls against the labels. "Flagged" is the positive class. */
 export interface Confusion {
@@ -10,10 +9,8 @@ export interface Confusion {
   trueNegatives: number;
 }
 
-export interface Estimate {
+export interface Estimate extends Interval {
   value: number;
-  low: number;
-  high: number;
 }
 
 function kappaOf([both, checkOnly, labelOnly, neither]: readonly [number, number, number, number]): Estimate | null {

@@ -23,7 +23,7 @@ export function stopRule({ margin = 0 }: Policy): (item: CaseEvidence) => boolea
   const bet = blockBet(margin);
   return ({ baseline, candidate }) => {
     bet.feed(spanOf(candidate, scoreOf).most - spanOf(baseline, scoreOf).least);
-    return bet.value >= STOP_AT;
+    return bet.wealth >= STOP_AT;
   };
 }
 

@@ -6,7 +6,9 @@ import { changeOf, spanOf } from "./comparison.ts";
 import { type Arms, type CaseEvidence, type Evidence, type Finding, scoreOf, type TrialScore } from "./evidence.ts";
 
 const FIRST_LOOK = 10;
-export const LONG_LOOK = 30;
+const LONG_LOOK = 30;
+/** After 30 trials a side, a toss-up case is over 20 points behind 1 time in 20. Large suites have many of those. */
+export const LAST_LOOK = 100;
 const SUSPECTS_ALPHA = 0.005;
 const MOST_FLIPPED = 20;
 const LARGEST_CRITICAL_LAG = 0.2;
@@ -87,7 +89,7 @@ function standingOf(item: CaseEvidence, policy: Policy, suspects: number): Stand
     findings: [{ effect, code, message }],
   });
 
-  for (const trials of [FIRST_LOOK, LONG_LOOK]) {
+  for (const trials of [FIRST_LOOK, LONG_LOOK, LAST_LOOK]) {
     const look = item.secondLook;
     if (!look || look.candidate.length < trials) return { needs: trials };
     const [best, worst] = [tallyOf(look, trials, "most"), tallyOf(look, trials, "least")];
@@ -99,10 +101,9 @@ function standingOf(item: CaseEvidence, policy: Policy, suspects: number): Stand
     if (hasGaps && (critical || confirms(worst))) {
       return found("open", "suspect_missing", `${subject} got worse, and some of its fresh trials are missing.`);
     }
-    if (trials === LONG_LOOK && behind / trials > LARGEST_CRITICAL_LAG + EPSILON) {
-      return found("open", "critical_suspect", `${subject} may have broken: ${passes}.`);
-    }
-    if (!critical || behind < 2) break;
+    const lags = trials === FIRST_LOOK ? behind >= 2 : behind / trials > LARGEST_CRITICAL_LAG + EPSILON;
+    if (!critical || !lags) break;
+    if (trials === LAST_LOOK) return found("open", "critical_suspect", `${subject} may have broken: ${passes}.`);
   }
   return { findings: [] };
 }

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { badInput } from "../../registry/errors.ts";
 import { VERSION } from "../../registry/package-root.ts";
+import { addCurating } from "./curating.ts";
 import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
 import { EXIT, type Printable } from "./output.ts";
@@ -36,7 +37,7 @@ export async function runCommand(args: string[], interruption: () => AbortSignal
       result = printable;
     },
   };
-  for (const add of [addSetup, addJudging, addReleasing, addServing, addLooking]) add(program, session);
+  for (const add of [addSetup, addJudging, addCurating, addReleasing, addServing, addLooking]) add(program, session);
 
   try {
     await program.parseAsync(args, { from: "user" });

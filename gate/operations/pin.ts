@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { inputHash, inputReader } from "../../agent/input.ts";
 import { Trace } from "../../agent/trace.ts";
-import { CaseDetail, VerdictRecord } from "../../evals/record.ts";
+import { CaseDetail } from "../../evals/record.ts";
 import { addCases, type Proposal, proposedRow } from "../../evals/regressions/case-file.ts";
 import { slotName } from "../../evals/runner/slots.ts";
 import type { Suite } from "../../evals/suite/suite.ts";
@@ -10,9 +10,10 @@ import { readJsonObject } from "../../registry/store/objects.ts";
 import { loadBundle } from "../../registry/versions.ts";
 import { clip, quote, suggest } from "../../registry/wording.ts";
 import { readRunRecord, runsOf } from "../../stages/journal.ts";
-import { matchDigests, resolveRef } from "../refs.ts";
-import { readRelease, type Workspace } from "../workspace.ts";
+import { resolveRef } from "../refs.ts";
+import type { Workspace } from "../workspace.ts";
 import { type CaseFile, describeFile, reviewCommand, targetPath } from "./proposals.ts";
+import { findVerdict } from "./show.ts";
 import { withSuite } from "./suite.ts";
 
 const KEPT_CHARS = 2000;
@@ -91,22 +92,12 @@ async function pinFailures(
   return { ...file, added, already: proposals.length - added.length, stale, next };
 }
 
-async function verdictNamed(workspace: Workspace, ref: string): Promise<VerdictRecord & { id: string }> {
-  const { verdicts } = await readRelease(workspace);
-  const [named] = matchDigests(
-    ref,
-    verdicts.map(({ verdict }) => verdict),
-  );
-  const registered = named ? undefined : await resolveRef(workspace, ref);
-  const id = named ?? verdicts.findLast(({ bundle }) => bundle === registered?.digest)?.verdict;
-  if (!id)
-    throw badInput("unknown_ref", `${registered?.version} has not been evaluated, so it has no failures to pin.`);
-  return { id, ...(await readJsonObject(workspace.store, id, VerdictRecord)) };
-}
-
 async function trialFailures(workspace: Workspace, suite: Suite, ref: string, label?: string): Promise<Failure[]> {
   const { store } = workspace;
-  const { id: verdict, details, candidate } = await verdictNamed(workspace, ref);
+  const { verdict: record, registered } = await findVerdict(workspace, ref);
+  if (!record)
+    throw badInput("unknown_ref", `${registered?.version} has not been evaluated, so it has no failures to pin.`);
+  const { id: verdict, details, candidate } = record;
   const { version, digest, subject } = candidate;
   const reader = inputReader((await loadBundle(store, { version, digest })).bundle);
   const byId = new Map(suite.cases.map((item) => [item.id, item]));

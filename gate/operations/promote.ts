@@ -53,7 +53,11 @@ async function decideFromVerdict(
   const suite = await withSuite(workspace, async ({ digest, objects }) => store.putObjects(objects).then(() => digest));
   const active = release.active && (await loadBundle(store, versionOf(release, release.active.digest)));
   const last = release.verdicts.findLast(
-    (found) => found.bundle === candidate.digest && found.baseline === active?.digest && found.suite === suite,
+    (found) =>
+      found.bundle === candidate.digest &&
+      found.baseline === active?.digest &&
+      found.suite === suite &&
+      found.subset === undefined,
   );
   const bundles = [active?.bundle, candidate.bundle].filter((bundle) => bundle !== undefined);
   return decidePromotion(release, {

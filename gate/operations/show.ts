@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Trace } from "../../agent/trace.ts";
 import { CaseDetail, type TrialDetail, VerdictRecord } from "../../evals/record.ts";
 import { slotName } from "../../evals/runner/slots.ts";
-import type { Bundle } from "../../registry/bundle.ts";
+import type { Bundle, Registered } from "../../registry/bundle.ts";
 import { abbreviate } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
 import { readJsonObject } from "../../registry/store/objects.ts";
@@ -46,22 +46,11 @@ export async function show(workspace: Workspace, ref: string, options: ShowOptio
       state === "held" ? `gate approve ${id}` : state === "unknown" ? `gate reject ${id} --reason "…"` : "gate status";
     return { kind: "run", state, version, startedAt, trace, next };
   }
-  const { verdicts } = await readRelease(workspace);
-  const [named] = matchDigests(
-    ref,
-    verdicts.map(({ verdict }) => verdict),
-  );
-  const registered = named ? undefined : await resolveRef(workspace, ref);
-  const event = verdicts.findLast(({ verdict, bundle }) => verdict === named || bundle === registered?.digest);
-  const verdict = event && {
-    id: event.verdict,
-    ...(await readJsonObject(workspace.store, event.verdict, VerdictRecord)),
-  };
-
+  const { registered, verdict, generation } = await findVerdict(workspace, ref);
   if (options.case !== undefined) {
     if (!verdict)
       throw badInput("unknown_ref", `${registered?.version} has not been evaluated, so it has no trials to show.`);
-    const madeAt = (await workspace.ledger.read())[(event?.generation ?? 0) - 1]?.at ?? "";
+    const madeAt = (await workspace.ledger.read())[generation - 1]?.at ?? "";
     return showCase(workspace, verdict, Date.parse(madeAt), options.case);
   }
   const next = verdict && `gate show ${abbreviate(verdict.id)} --case <id>`;
@@ -77,6 +66,25 @@ export async function show(workspace: Workspace, ref: string, options: ShowOptio
     lastVerdict: verdict ?? null,
     next: after ?? nextFor(status),
   };
+}
+
+/** The verdict that `ref` is the digest of, or else the bundle that it names with its newest verdict. */
+export async function findVerdict(
+  workspace: Workspace,
+  ref: string,
+): Promise<{ registered: Registered | undefined; verdict: ShownVerdict | undefined; generation: number }> {
+  const { verdicts } = await readRelease(workspace);
+  const [named] = matchDigests(
+    ref,
+    verdicts.map(({ verdict }) => verdict),
+  );
+  const registered = named ? undefined : await resolveRef(workspace, ref);
+  const event = verdicts.findLast(({ verdict, bundle }) => verdict === named || bundle === registered?.digest);
+  const verdict = event && {
+    id: event.verdict,
+    ...(await readJsonObject(workspace.store, event.verdict, VerdictRecord)),
+  };
+  return { registered, verdict, generation: event?.generation ?? 0 };
 }
 
 async function showCase({ store }: Workspace, verdict: ShownVerdict, madeMs: number, id: string): Promise<ShowResult> {

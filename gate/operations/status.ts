@@ -102,7 +102,9 @@ function nextCommand(rollout: RolloutStatus | null, [action]: Action[]): string 
 }
 
 export function bundleStates(release: Release, now: Date): BundleStatus[] {
-  const current = release.verdicts.filter((verdict) => verdict.baseline === (release.active?.digest ?? null));
+  const current = release.verdicts.filter(
+    (verdict) => verdict.subset === undefined && verdict.baseline === (release.active?.digest ?? null),
+  );
   const newest = new Map(current.map((verdict) => [verdict.bundle, verdict]));
   return [...release.versions.values()].map(({ version, digest }): BundleStatus => {
     const found = newest.get(digest);
