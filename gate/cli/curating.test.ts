@@ -52,7 +52,7 @@ test("a case that has changed since it failed is not pinned", async () => {
 
 test("a failed live request is pinned", async () => {
   const checks = [{ type: "not-contains", value: "leak", label: "unsafe" }];
-  const app = quiz(2, recorded("a", ["fine", "a leak"]), { checks, live: { keep: "failures" } });
+  const app = quiz(2, recorded("a", ["fine", "a leak"]), { checks, live: { keepTextDays: 1 } });
   const gate = await open(app);
   await gate.adopt("a.yaml");
   for (const question of ["q0", "q1"]) await gate.run({ question });

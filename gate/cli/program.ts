@@ -2,19 +2,24 @@ import { Command, CommanderError } from "commander";
 import { badInput } from "../../registry/errors.ts";
 import { VERSION } from "../../registry/package-root.ts";
 import { addCurating } from "./curating.ts";
+import { addDemo } from "./demo.ts";
 import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
 import { EXIT, type Printable } from "./output.ts";
 import { addReleasing, addSetup } from "./releasing.ts";
 import { addServing } from "./serving.ts";
 import type { Session } from "./session.ts";
+import { addUpkeep } from "./upkeep.ts";
 
 const FOOTER = `
 A ref is v3, a digest prefix, active, a bundle file, or git:<rev>.
 Exit codes: 0 pass or done, 1 blocked or refused, 2 bad input, 3 inconclusive, 4 gate could not do its work.`;
 
 /** Parses the arguments and runs their command. A command's code loads only when it runs. */
-export async function runCommand(args: string[], interruption: () => AbortSignal): Promise<Printable> {
+export async function runCommand(
+  args: string[],
+  terminal: Pick<Session, "interruption" | "narrate">,
+): Promise<Printable> {
   let result: Printable | undefined;
   let help = "";
   const keep = (text: string): void => {
@@ -32,12 +37,13 @@ export async function runCommand(args: string[], interruption: () => AbortSignal
     .exitOverride();
   const session: Session = {
     config: () => program.opts().config,
-    interruption,
+    ...terminal,
     finish(printable) {
       result = printable;
     },
   };
-  for (const add of [addSetup, addJudging, addCurating, addReleasing, addServing, addLooking]) add(program, session);
+  for (const add of [addSetup, addDemo, addJudging, addCurating, addReleasing, addServing, addLooking, addUpkeep])
+    add(program, session);
 
   try {
     await program.parseAsync(args, { from: "user" });
