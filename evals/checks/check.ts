@@ -37,6 +37,8 @@ export interface Test {
   needsSteps?: boolean;
   /** Its reading of a trial that gave it nothing to test. */
   blank?: Reading;
+  /** Whether a run that broke off had already done something that fails this check. */
+  didWrong?(trace: Observed): boolean;
   /** Completes "expected … to …". */
   expectation(): string;
   /** `subject` is the output, or the part of it that was picked. */
@@ -57,8 +59,8 @@ export interface Workshop extends Origin {
   bench?: Bench | undefined;
   /** Adds a file to those that are stored with the suite. */
   keep(object: StoredObject): void;
-  /** Notes the names of tools or guards among `names`, to be checked for spelling against the bundles. */
-  mention(kind: "tool" | "guard", names: unknown): void;
+  /** Notes the names of tools, guards or arguments (as `tool.argument`) among `names`, to be checked for spelling against the bundles. */
+  mention(kind: "tool" | "guard" | "argument", names: unknown): void;
 }
 
 export const CommonKeys = z.strictObject({
