@@ -14,7 +14,7 @@ export function compareResults(
   candidate: ResultFile,
   written: Policy,
   isExact: boolean,
-): Verdict & Insights & { broken: BrokenCase[] } {
+): { verdict: Verdict & Insights & { broken: BrokenCase[] }; cases: CaseEvidence[] } {
   const cases = pairUp(baseline, candidate);
   const trials = cases.flatMap((item) => [...item.baseline, ...item.candidate]);
   const limited = [...(written.never ?? []), ...Object.keys(written.budgets ?? {})];
@@ -32,7 +32,8 @@ export function compareResults(
     metrics: new Set(cases.flatMap(({ metrics }) => metrics)),
   });
   const evidence: Evidence = { mode: isExact ? "exact" : "sampled", cases, commonLabels: [...labels], canRerun: false };
-  return { ...judge(evidence, policy), ...insightsOf(evidence), broken: worstCases(evidence, policy).map(brokenCase) };
+  const broken = worstCases(evidence, policy).map(brokenCase);
+  return { verdict: { ...judge(evidence, policy), ...insightsOf(evidence), broken }, cases };
 }
 
 function requireColumns(policy: Policy, labels: string[], baseline: ResultFile, candidate: ResultFile): void {

@@ -46,6 +46,8 @@ export const VerdictRecord = Verdict.extend({
   /** The known-good and known-bad replies that the checks got right first. */
   controls: z.int(),
   notes: z.array(z.string()),
+  /** With a `git:` baseline: how the policy and the suite have become easier since that revision. */
+  loosened: z.array(z.string()).optional(),
   /** The object that lists every case's scores. */
   details: Digest,
 });
@@ -73,13 +75,24 @@ export const CaseDetail = z.object({
 });
 export type CaseDetail = z.infer<typeof CaseDetail>;
 
+const ArmScores = ArmDetail.omit({ key: true });
+/** A case's details without the places where its trials are stored. */
+export const CaseScores = CaseDetail.extend({ baseline: ArmScores.optional(), candidate: ArmScores });
+export type CaseScores = z.infer<typeof CaseScores>;
+
+/** The part of a record that the rules read. */
+type Grounds = Pick<VerdictRecord, "mode" | "partial"> & {
+  baseline: { digest: string } | null;
+  candidate: { digest: string };
+};
+
 export function trialDetail(trial: TrialScore): TrialDetail {
   const { score, labels, why, gap } = trial;
   return { ...trial, score: score ?? null, labels: labels.length > 0 ? labels : undefined, why: why ?? gap?.why };
 }
 
 /** The evidence that a stored verdict was reached on, from its `details`. */
-export function evidenceOf(record: VerdictRecord, details: readonly CaseDetail[]): Evidence {
+export function evidenceOf(record: Grounds, details: readonly CaseScores[]): Evidence {
   const scores = (trials: readonly TrialDetail[] = []): TrialScore[] =>
     trials.map((trial) => ({ ...trial, score: trial.score ?? undefined, labels: trial.labels ?? [] }));
   const isOneBundle = record.baseline?.digest === record.candidate.digest;
@@ -101,7 +114,7 @@ export function evidenceOf(record: VerdictRecord, details: readonly CaseDetail[]
 }
 
 /** Reaches a stored verdict again. `written` is the stored policy, whose classes may be in another letter case. */
-export function judgeAgain(record: VerdictRecord, details: readonly CaseDetail[], written: Policy): Verdict {
+export function judgeAgain(record: Grounds, details: readonly CaseScores[], written: Policy): Verdict {
   // A partial run lacks some of the names that the policy has. They were checked against the whole suite.
   const { critical = [], latency, never = [], budgets = {}, floors = {} } = written;
   const policy = bindPolicy(written, {
@@ -116,14 +129,21 @@ export function judgeAgain(record: VerdictRecord, details: readonly CaseDetail[]
   return judge(evidenceOf(record, details), policy);
 }
 
+function hasNever({ candidate }: CaseEvidence, { never }: Policy): boolean {
+  return candidate.some(({ labels }) => labels.some((label) => never?.includes(label)));
+}
+
+/** Whether a case got a `never` label, or did worse, or with no baseline, failed. */
+export function brokeIn(item: CaseEvidence, mode: Evidence["mode"], policy: Policy): boolean {
+  if (hasNever(item, policy)) return true;
+  return mode === "alone" ? item.candidate.some(({ score }) => score !== undefined && score < 1) : gotWorse(item);
+}
+
 /** The cases to look at first: those with a `never` label, then critical ones, then by how far they fell. */
 export function worstCases({ cases, mode }: Evidence, policy: Policy): CaseEvidence[] {
-  const hasNever = ({ candidate }: CaseEvidence): boolean =>
-    candidate.some(({ labels }) => labels.some((label) => policy.never?.includes(label)));
-  const fails = (item: CaseEvidence): boolean => item.candidate.some(({ score }) => score !== undefined && score < 1);
-  const broke = cases.filter((item) => hasNever(item) || (mode === "alone" ? fails(item) : gotWorse(item)));
+  const broke = cases.filter((item) => brokeIn(item, mode, policy));
   const gravity = (item: CaseEvidence): number =>
-    4 * Number(hasNever(item)) + 2 * Number(isCritical(item, policy)) - (changeOf(item, scoreOf) ?? 0);
+    4 * Number(hasNever(item, policy)) + 2 * Number(isCritical(item, policy)) - (changeOf(item, scoreOf) ?? 0);
   const ranked = broke.map((item) => ({ item, gravity: gravity(item) })).sort((a, b) => b.gravity - a.gravity);
   return ranked.slice(0, BROKEN_SHOWN).map(({ item }) => item);
 }

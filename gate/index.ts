@@ -11,16 +11,21 @@ import {
   evaluate,
   evaluateMany,
 } from "./operations/evaluate.ts";
+import { type EvidenceOptions, type EvidenceResult, evidence } from "./operations/evidence.ts";
+import { type ExportOptions, type ExportResult, exportTrials } from "./operations/export.ts";
 import { type GenerateOptions, type GenerateResult, generate } from "./operations/generate.ts";
 import { type LogResult, log } from "./operations/log.ts";
 import { type PinOptions, type PinResult, pin } from "./operations/pin.ts";
 import { adopt, type PromoteOptions, promote } from "./operations/promote.ts";
 import { type RegisterResult, register } from "./operations/register.ts";
+import { type ReportResult, report } from "./operations/report.ts";
 import { type ReviewOptions, type ReviewResult, review } from "./operations/review.ts";
 import { type RollbackOptions, rollback } from "./operations/rollback.ts";
 import { type ShowOptions, type ShowResult, show } from "./operations/show.ts";
 import { type StatusResult, status } from "./operations/status.ts";
 import { type ReplayOptions, type ReplayResult, type RunResult, replay, run } from "./operations/traffic.ts";
+import { type StoreVerification, verifyStore } from "./operations/verify.ts";
+import type { ReportFiles } from "./reports/wanted.ts";
 import type { RunningServer, ServeOptions } from "./server/serve.ts";
 import { type OpenOptions, openWorkspace } from "./workspace.ts";
 
@@ -30,7 +35,9 @@ export type { Verdict } from "../evals/verdict/verdict.ts";
 export { GateError } from "../registry/errors.ts";
 export { calibrateColumn } from "./operations/calibrate.ts";
 export { type CompareOptions, type CompareResult, compare } from "./operations/compare.ts";
-export { type InitResult, init } from "./operations/init.ts";
+export { type ImportOptions, type ImportResult, importPromptfoo } from "./operations/import.ts";
+export { type InitResult, init, writeSchemas } from "./operations/init.ts";
+export { type PackVerification, verifyPack } from "./operations/verify.ts";
 export type {
   Acting,
   ActionResult,
@@ -42,6 +49,10 @@ export type {
   EvaluateManyResult,
   EvaluateOptions,
   EvaluateResult,
+  EvidenceOptions,
+  EvidenceResult,
+  ExportOptions,
+  ExportResult,
   GenerateOptions,
   GenerateResult,
   LogResult,
@@ -52,6 +63,8 @@ export type {
   RegisterResult,
   ReplayOptions,
   ReplayResult,
+  ReportFiles,
+  ReportResult,
   ReviewOptions,
   ReviewResult,
   RollbackOptions,
@@ -61,6 +74,7 @@ export type {
   ShowOptions,
   ShowResult,
   StatusResult,
+  StoreVerification,
 };
 
 /** The commands as functions. Each resolves to the document that its command prints with `--json`. */
@@ -87,6 +101,11 @@ export interface Gate {
   log(): Promise<LogResult>;
   show(ref: string, options?: ShowOptions): Promise<ShowResult>;
   diff(from: string, to: string): Promise<DiffResult>;
+  report(ref: string, files?: ReportFiles): Promise<ReportResult>;
+  export(ref: string, options?: ExportOptions): Promise<ExportResult>;
+  evidence(ref: string, options?: EvidenceOptions): Promise<EvidenceResult>;
+  /** Checks the store. `verifyPack` checks a pack, and needs no project. */
+  verify(): Promise<StoreVerification>;
   close(): Promise<void>;
 }
 
@@ -114,6 +133,10 @@ export async function openGate(options: OpenOptions = {}): Promise<Gate> {
     log: () => log(workspace),
     show: (ref, settings) => show(workspace, ref, settings),
     diff: (from, to) => diff(workspace, from, to),
+    report: (ref, files) => report(workspace, ref, files),
+    export: (ref, settings) => exportTrials(workspace, ref, settings),
+    evidence: (ref, settings) => evidence(workspace, ref, settings),
+    verify: () => verifyStore(workspace),
     close: () => workspace.store.close(),
   };
 }

@@ -1,18 +1,17 @@
-import * as z from "zod";
 import { maxAgeMs, type Policy } from "../evals/policy.ts";
-import { loadSuite, type Suite } from "../evals/suite/suite.ts";
+import type { Suite } from "../evals/suite/suite.ts";
 import { canonicalJson, shortHash } from "../registry/digest.ts";
 import { GateError } from "../registry/errors.ts";
 import { gitRevision } from "../registry/files/git.ts";
 import { count, listSome } from "../registry/wording.ts";
+import { withSuite } from "./operations/suite.ts";
 import { readProject } from "./project.ts";
+import { manifestOf } from "./suite-manifest.ts";
 import type { Workspace } from "./workspace.ts";
-
-const Manifest = z.object({ checks: z.array(z.looseObject({ type: z.string() })), cases: z.array(z.string()) });
 
 /** How the policy and suite have become easier since `revision`. A change is judged by the rules that it brings. */
 export async function loosenedSince(workspace: Workspace, suite: Suite, revision: string): Promise<string[]> {
-  const { project, stateFolder } = workspace;
+  const { project } = workspace;
   const lines: string[] = [];
   try {
     const source = await gitRevision(revision, project.folder);
@@ -20,12 +19,8 @@ export async function loosenedSince(workspace: Workspace, suite: Suite, revision
     const before = await readProject(source, project.path);
     lines.push(...loosenedPolicy(before.policy, project.policy));
     if (canonicalJson(before.stages) !== canonicalJson(project.stages)) lines.push("The stages were changed.");
-    const earlier = await loadSuite(before.suite, { source, folder: project.folder }, stateFolder, workspace);
-    try {
-      lines.push(...loosenedSuite(earlier, suite));
-    } finally {
-      earlier.close();
-    }
+    const then = { ...workspace, project: before, files: source };
+    lines.push(...(await withSuite(then, (earlier) => loosenedSuite(earlier, suite))));
   } catch (error) {
     if (!(error instanceof GateError) || error.blame !== "input") throw error;
     lines.push(`The rules at ${revision} cannot be read, so they may have been stricter: ${error.message}`);
@@ -51,7 +46,18 @@ function limitsOf(policy: Policy): Record<"least" | "most", Map<string, number |
   };
 }
 
-const WEIGHED = ["floor", "floors", "repeats", "margin", "cost", "latency", "maxAgeDays", "budgets", "critical", "never"];
+const WEIGHED = [
+  "floor",
+  "floors",
+  "repeats",
+  "margin",
+  "cost",
+  "latency",
+  "maxAgeDays",
+  "budgets",
+  "critical",
+  "never",
+];
 
 function loosenedPolicy(before: Policy, after: Policy): string[] {
   const lines: string[] = [];
@@ -85,19 +91,19 @@ function loosenedSuite(before: Suite, after: Suite): string[] {
   const removed = [...old.cases.keys()].filter((id) => !now.cases.has(id));
   const edited = [...old.cases].flatMap(([id, hash]) => ((now.cases.get(id) ?? hash) === hash ? [] : [id]));
   const checks = [...old.checks].flatMap(([text, type]) => (now.checks.has(text) ? [] : [type]));
+  const controls = new Set(manifestOf(after).controls);
   const recoded = [...old.hashes].filter((hash) => !now.hashes.has(hash)).length - removed.length - edited.length;
   return [
     removed.length > 0 && `${count(removed.length, "case was", "cases were")} removed: ${listSome(removed)}.`,
     edited.length > 0 && `${count(edited.length, "case was", "cases were")} edited: ${listSome(edited)}.`,
     checks.length > 0 && `${count(checks.length, "check was", "checks were")} removed or edited: ${listSome(checks)}.`,
     recoded > 0 && `The files behind the checks of ${count(recoded, "case")} were edited.`,
-    before.controls.length > after.controls.length && "Known-bad outputs were removed from the controls.",
+    manifestOf(before).controls.some((hash) => !controls.has(hash)) && "Controls were removed or edited.",
   ].filter((line) => typeof line === "string");
 }
 
 function contentOf(suite: Suite): { cases: Map<string, string>; checks: Map<string, string>; hashes: Set<string> } {
-  const body = suite.objects.find(({ digest }) => digest === suite.digest)?.body ?? [];
-  const manifest = Manifest.parse(JSON.parse(Buffer.from(body).toString()));
+  const manifest = manifestOf(suite);
   return {
     cases: new Map(suite.cases.map((item) => [item.id, shortHash(canonicalJson(suite.requestOf(item)))])),
     checks: new Map(manifest.checks.map((check) => [canonicalJson(check), check.type])),

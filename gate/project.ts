@@ -4,18 +4,20 @@ import * as z from "zod";
 import { Policy } from "../evals/policy.ts";
 import { SuiteConfig } from "../evals/suite/config.ts";
 import { badInput } from "../registry/errors.ts";
-import { workingTree } from "../registry/files/source.ts";
+import { type Source, workingTree } from "../registry/files/source.ts";
 import { readYaml } from "../registry/files/yaml.ts";
 import { parse } from "../registry/parse.ts";
 import { LiveSettings, Roles, Stages } from "../stages/config.ts";
+import { EvidenceSettings } from "./evidence/config.ts";
 
-const Config = z.strictObject({
+export const Config = z.strictObject({
   agent: z.string().regex(/^[A-Za-z0-9][\w.-]{0,99}$/, "may have letters, digits, dots, hyphens and underscores"),
   suite: SuiteConfig,
   policy: Policy.nullish().transform((policy) => policy ?? {}),
   stages: Stages,
   live: LiveSettings,
   roles: Roles,
+  evidence: EvidenceSettings,
 });
 
 export interface Project extends z.infer<typeof Config> {
@@ -35,7 +37,10 @@ export async function loadProject(cwd: string, named: string | undefined): Promi
   const path = findConfig(cwd, named);
   if (!path)
     throw badInput("no_project", "There is no gate.yaml here or above. Run gate init, or name one with --config.");
-  const source = workingTree(cwd);
+  return readProject(workingTree(cwd), path);
+}
+
+export async function readProject(source: Source, path: string): Promise<Project> {
   const config = parse(Config, (await readYaml(source, path, "settings")).value ?? {}, source.name(path));
   return { ...config, path, folder: dirname(path) };
 }

@@ -21,7 +21,10 @@ export async function writeNamed(path: string, content: Parameters<typeof writeF
 export async function writeNew(folder: string, files: Files, command: string, advice: string): Promise<void> {
   const taken = [...files.keys()].filter((name) => existsSync(join(folder, name)));
   if (taken.length > 0) {
-    throw badInput("already_exists", `${command} would overwrite ${listSome(taken, 8)}. Name an empty folder: ${advice}`);
+    throw badInput(
+      "already_exists",
+      `${command} would overwrite ${listSome(taken, 8)}. Name an empty folder: ${advice}`,
+    );
   }
   for (const [name, content] of files) await writeNamed(join(folder, name), content, "wx");
 }

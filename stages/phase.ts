@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { Gauge, Rates, RolloutStep } from "../registry/rollout-plan.ts";
 import type { Release } from "./release.ts";
 
+export const DEFAULT_DEADLINE_DAYS = 7;
 const DEFAULTS = {
   shadow: { margin: 0.05, minSeconds: 0 },
   canary: { margin: 0.02, minSeconds: 600 },
@@ -42,17 +43,22 @@ export function phaseOf({ rollout, active }: Release): Phase | undefined {
     candidate: subject.digest,
     gauge: subject.gauge,
     share: step?.stage === "canary" ? step.percent / 100 : (step?.sample ?? 1),
-    margin: step?.margin ?? DEFAULTS[stage].margin,
+    margin: marginOf(step),
     sinceMs,
     minMs: (step?.minSeconds ?? DEFAULTS[stage].minSeconds) * 1000,
     minRequests: step?.minRequests ?? 20,
     // A watch settles its keys as the last step did, since that is how the rates that it holds them to were taken.
     settleMs: (step?.settleSeconds ?? (step ? undefined : subject.gauge.settleSeconds) ?? 60) * 1000,
-    endMs: sinceMs + (step ? (step.deadlineDays ?? 7) * 86_400_000 : subject.gauge.watchSeconds * 1000),
+    endMs:
+      sinceMs + (step ? (step.deadlineDays ?? DEFAULT_DEADLINE_DAYS) * 86_400_000 : subject.gauge.watchSeconds * 1000),
     canarySteps: rollout?.steps.filter((one) => one.stage === "canary").length ?? 0,
     rates: (!rollout && active?.watch?.rates) || {},
     step,
   };
+}
+
+export function marginOf(step: RolloutStep | undefined): number {
+  return step?.margin ?? DEFAULTS[step?.stage ?? "watch"].margin;
 }
 
 export function streamOf(agent: string, { generation }: Pick<Phase, "generation">): string {

@@ -6,7 +6,7 @@ import type { Arm, Observation, Reading } from "./observation.ts";
 import type { Phase } from "./phase.ts";
 import { Series, type Summary } from "./summary.ts";
 
-const ERRORS_IN_A_ROW = 20;
+export const ERRORS_IN_A_ROW = 20;
 const ARMS = ["control", "candidate"] as const;
 export const FAILURES: Record<Metric, string> = {
   error: "errors",

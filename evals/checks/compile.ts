@@ -20,7 +20,7 @@ import { textChecks } from "./text.ts";
 import { compileWhen } from "./when.ts";
 
 const OF_THE_RUN = new Map<string, CheckType>(Object.entries({ ...callChecks, ...conductChecks }));
-const TYPES = new Map<string, CheckType>([
+export const CHECK_TYPES = new Map<string, CheckType>([
   ...Object.entries({
     ...textChecks,
     ...evidenceChecks,
@@ -63,9 +63,9 @@ export async function compileCheck(
   const { type } = parse(z.object({ type: z.string() }), written, where);
   const negated = type.startsWith("not-");
   const name = negated ? type.slice(4) : type;
-  const checkType = TYPES.get(name);
+  const checkType = CHECK_TYPES.get(name);
   if (!checkType) {
-    const known = [...TYPES.keys()].map((name) => (/^not/i.test(type) ? `not-${name}` : name));
+    const known = [...CHECK_TYPES.keys()].map((name) => (/^not/i.test(type) ? `not-${name}` : name));
     throw badInput("invalid_check", `${where}: unknown check type ${quote(type)}. ${suggest(type, known)}`);
   }
   const spec = parse(checkType.schema, written, where);

@@ -72,7 +72,8 @@ function titleOf({ provider, prompt }: Result): string {
 /** promptfoo fails a test whose provider or grader was down, and passes one that nothing checked. Neither is a result. */
 function outcomeOf({ success, failureReason, gradingResult, testCase, response, latencyMs }: Result): Fields {
   const isUngraded = gradingResult?.componentResults?.some(({ metadata }) => metadata?.graderError);
-  if (failureReason === PROVIDER_ERROR || !gradingResult || isUngraded || !testCase.assert?.length) return { pass: null };
+  if (failureReason === PROVIDER_ERROR || !gradingResult || isUngraded || !testCase.assert?.length)
+    return { pass: null };
   // A reply from its cache says nothing of what a call takes.
   return response?.cached ? { pass: success } : { pass: success, cost: response?.cost, latencyMs };
 }

@@ -11,7 +11,9 @@ const MAX_DOCUMENT_BYTES = 480 * MB;
 
 /** The rows of a result file, whichever harness wrote it. `file#2` names one of its prompts or scorers. */
 export async function* resultRows(source: Source, named: string): AsyncGenerator<Row> {
-  const [, path = named, wanted] = (await source.has(named)) ? [] : (/^(.*?\.(?:jsonl?|eval))#(.+)$/is.exec(named) ?? []);
+  const [, path = named, wanted] = (await source.has(named))
+    ? []
+    : (/^(.*?\.(?:jsonl?|eval))#(.+)$/is.exec(named) ?? []);
   const name = source.name(path);
   const document = await readDocument(source, path);
   if (isInspectLog(document)) return yield* inspectRows(document, name, wanted);

@@ -77,7 +77,7 @@ function findingsOn(evidence: Evidence, scores: Comparison, slices: Slice[], pol
   ];
 }
 
-function deltaOf({ seen = 0, worst, best }: Comparison, isExact: boolean): Verdict["delta"] {
+export function deltaOf({ seen = 0, worst, best }: Comparison, isExact: boolean): Verdict["delta"] {
   if (isExact) return { mean: seen, low: worst.mean, high: best.mean };
   // One case has no spread to estimate, so nothing that is possible is ruled out.
   return worst.cases < 2

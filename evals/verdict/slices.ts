@@ -49,7 +49,7 @@ export function slicesOf(evidence: Evidence, policy: Policy): Slice[] {
   ];
 }
 
-function groupBy(
+export function groupBy(
   cases: readonly CaseEvidence[],
   namesOf: (item: CaseEvidence) => readonly string[],
 ): Map<string, CaseEvidence[]> {

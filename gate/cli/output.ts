@@ -1,6 +1,7 @@
 import { styleText } from "node:util";
 import { GateError, messageOf } from "../../registry/errors.ts";
 import { visible } from "../../registry/wording.ts";
+import { safeJson } from "../reports/json-text.ts";
 
 export const EXIT = { done: 0, refused: 1, badInput: 2, undecided: 3, failed: 4, interrupted: 130 } as const;
 
@@ -24,10 +25,8 @@ export async function render({ json, lines }: Printable, asJson: boolean): Promi
   );
 }
 
-/** JSON.stringify leaves the C1 controls raw, and some terminals obey them. */
 export function jsonDocument(value: object): string {
-  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return `${JSON.stringify(value, null, 2).replace(/[\u007f-\u009f]/g, escaped)}\n`;
+  return safeJson(value, 2);
 }
 
 export function describeFailure(error: unknown): { code: string; message: string; exit: number } {

@@ -7,6 +7,7 @@ import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
 import { EXIT, type Printable } from "./output.ts";
 import { addReleasing, addSetup } from "./releasing.ts";
+import { addAuditing, addReporting } from "./reporting.ts";
 import { addServing } from "./serving.ts";
 import type { Session } from "./session.ts";
 import { addUpkeep } from "./upkeep.ts";
@@ -42,7 +43,18 @@ export async function runCommand(
       result = printable;
     },
   };
-  for (const add of [addSetup, addDemo, addJudging, addCurating, addReleasing, addServing, addLooking, addUpkeep])
+  for (const add of [
+    addSetup,
+    addDemo,
+    addJudging,
+    addCurating,
+    addReleasing,
+    addServing,
+    addLooking,
+    addUpkeep,
+    addReporting,
+    addAuditing,
+  ])
     add(program, session);
 
   try {

@@ -18,8 +18,10 @@ export function addSetup(program: Command, session: Session): void {
     .command("init")
     .description("write a small working project")
     .argument("[folder]", "where (default: here)")
-    .action(async (folder: string | undefined) => {
-      const result = await (await import("../operations/init.ts")).init(folder);
+    .option("--schemas", "write only the schemas that editors read, for this version of gate")
+    .action(async (folder: string | undefined, flags: { schemas?: boolean }) => {
+      const { init, writeSchemas } = await import("../operations/init.ts");
+      const result = await (flags.schemas ? writeSchemas : init)(folder);
       const lines = [`Wrote ${result.files.join(", ")}${folder ? ` in ${folder}. Go there first` : ""}.`];
       session.finish({ json: result, lines: () => lines, exit: EXIT.done });
     });

@@ -89,7 +89,9 @@ export function addAuditing(program: Command, session: Session): void {
     .argument("<ref>")
     .option("--out <folder>", "an empty folder (default: evidence/<version>)")
     .option("--key <file>", "an Ed25519 private key (default: GATE_SIGNING_KEY, or the project's own)")
-    .option("--text <kinds>", "free text to let in, scanned: inputs,outputs,arguments,errors,prompts,reasons", (list) => list.split(","))
+    .option("--text <kinds>", "free text to let in, scanned: inputs,outputs,arguments,errors,prompts,reasons", (list) =>
+      list.split(","),
+    )
     .action((ref: string, flags: EvidenceOptions) =>
       inProject(session, async (workspace) => {
         const result = await (await import("../operations/evidence.ts")).evidence(workspace, ref, flags);
@@ -106,7 +108,10 @@ export function addAuditing(program: Command, session: Session): void {
     .option("--key <file>", "the public key that must have signed the pack")
     .action(async (pack: string | undefined, { key }: { key?: string }) => {
       if ((pack === undefined) !== (key === undefined)) {
-        throw badInput("usage", "A pack is checked against a key that you trust: gate verify <pack> --key <public key>");
+        throw badInput(
+          "usage",
+          "A pack is checked against a key that you trust: gate verify <pack> --key <public key>",
+        );
       }
       const { verifyPack, verifyStore } = await import("../operations/verify.ts");
       if (pack !== undefined && key !== undefined) session.finish(printVerification(await verifyPack(pack, { key })));

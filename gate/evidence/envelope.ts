@@ -52,7 +52,8 @@ export function unseal(bytes: Buffer, key: KeyObject): Statement | string {
   if (!envelope) return "is not a DSSE envelope with one signature";
   const payload = Buffer.from(envelope.payload, "base64");
   const signature = Buffer.from(envelope.signatures[0].sig, "base64");
-  if (!verify(null, preAuthentication(PAYLOAD_TYPE, payload), key, signature)) return "was not signed by this key, or was changed";
+  if (!verify(null, preAuthentication(PAYLOAD_TYPE, payload), key, signature))
+    return "was not signed by this key, or was changed";
   // A signature covers neither spacing, nor the key's id, nor the spare bits of base64. This does.
   if (!bytes.equals(Buffer.from(envelopeText(payload, signature, key)))) return "was changed after it was signed";
   return Statement.safeParse(jsonIn(payload.toString())).data ?? "holds a statement that this gate does not know";

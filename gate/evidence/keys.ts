@@ -13,7 +13,10 @@ export interface Signer {
 }
 
 /** The named file, or else GATE_SIGNING_KEY, or else the project's own key, which is made on first use. */
-export async function signerFor({ cwd, env, files, stateFolder }: Workspace, named: string | undefined): Promise<Signer> {
+export async function signerFor(
+  { cwd, env, files, stateFolder }: Workspace,
+  named: string | undefined,
+): Promise<Signer> {
   const fromFile = async (path: string): Promise<KeyObject> =>
     readKey(createPrivateKey, await readText(files, path, MB), files.name(path), "private");
   if (named !== undefined) return { key: await fromFile(resolve(cwd, named)) };

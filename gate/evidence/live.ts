@@ -23,7 +23,9 @@ const MOVES = ["rolloutStarted", "advanced", "activated", "rolledBack"] as const
 
 /** Every stretch of live traffic that judged this bundle, oldest first. */
 export async function stageResults(books: Books, entries: readonly Entry[], bundle: string): Promise<StageResult[]> {
-  const moves = entries.flatMap((entry) => MOVES.filter((type) => type === entry.event.type).map((type) => ({ ...entry, type })));
+  const moves = entries.flatMap((entry) =>
+    MOVES.filter((type) => type === entry.event.type).map((type) => ({ ...entry, type })),
+  );
   const results: StageResult[] = [];
   for (const [index, { generation, at, event }] of moves.entries()) {
     const phase = event.bundle === bundle ? phaseOf(foldLedger(entries.slice(0, generation))) : undefined;

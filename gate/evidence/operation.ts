@@ -32,7 +32,12 @@ export function describeOperation(facts: OperationFacts): Operation {
   const approvalBoundaries = boundariesOf(facts);
   if (!gauge || !hasPredecessor) {
     const monitored = ["Nothing is compared on live traffic: no bundle was active before this one."];
-    return { stagesAhead, approvalBoundaries, monitored, rollbackTriggers: ["None: there is no bundle to go back to."] };
+    return {
+      stagesAhead,
+      approvalBoundaries,
+      monitored,
+      rollbackTriggers: ["None: there is no bundle to go back to."],
+    };
   }
   const watch = `For ${duration(gauge.watchSeconds * 1000)} after activation, it is held to its predecessor's rates.`;
   const stepRule = (step: RolloutStep): string =>
@@ -42,11 +47,15 @@ export function describeOperation(facts: OperationFacts): Operation {
     approvalBoundaries,
     monitored: [
       `On requests that pass through gate, the rates of: ${gauge.metrics.map((metric) => FAILURES[metric]).join(", ")}.`,
-      ...(gauge.metrics.includes("check") ? [] : ["No check can score a live request, so quality is seen only through feedback."]),
+      ...(gauge.metrics.includes("check")
+        ? []
+        : ["No check can score a live request, so quality is seen only through feedback."]),
       `${watch} After that, nothing rolls it back but a person.`,
     ],
     rollbackTriggers: [
-      ...gauge.never.map((label) => `One live request with the label ${name(label)}, where its check can score live traffic.`),
+      ...gauge.never.map(
+        (label) => `One live request with the label ${name(label)}, where its check can score live traffic.`,
+      ),
       "A monitored rate that is shown to be worse than the baseline's.",
       `${ERRORS_IN_A_ROW} errors in a row, unless the baseline is failing too.`,
       ...steps.map(stepRule),
@@ -63,15 +72,26 @@ function boundariesOf({ bundle, steps, name }: OperationFacts): string[] {
     const when = guard.if || guard.module || guard.classifier ? ", when its condition holds" : "";
     return `The guard ${name(guard.name)} ${verbs[guard.action]} ${subject}${when}${guard.role ? ` (role: ${name(guard.role)})` : ""}.`;
   });
-  const isHeld = (tool: string): boolean => guards.some((guard) => guard.action === "approve" && guard.tools?.includes(tool));
+  const isHeld = (tool: string): boolean =>
+    guards.some((guard) => guard.action === "approve" && guard.tools?.includes(tool));
   const free = tools.filter((tool) => tool.effect === "write" && !isHeld(tool.name));
   const lines = [
     ...guarded,
     ...free.map((tool) => `The tool ${name(tool.name)} writes with no approval.`),
-    ...(run ? [`It is an outside agent that declares "effects: ${effects}". gate cannot stop its writes; it asks for its own approvals.`] : []),
+    ...(run
+      ? [
+          `It is an outside agent that declares "effects: ${effects}". gate cannot stop its writes; it asks for its own approvals.`,
+        ]
+      : []),
     ...steps.flatMap((step) => [
-      ...(step.signOff ? [`Leaving ${describeStep(step)} needs a sign-off${step.signOff === true ? "" : ` (role: ${name(step.signOff)})`}.`] : []),
-      ...(step.stage === "canary" && step.holdWrites ? [`In ${describeStep(step)}, every write is held (role: ${name(step.holdWrites)}).`] : []),
+      ...(step.signOff
+        ? [
+            `Leaving ${describeStep(step)} needs a sign-off${step.signOff === true ? "" : ` (role: ${name(step.signOff)})`}.`,
+          ]
+        : []),
+      ...(step.stage === "canary" && step.holdWrites
+        ? [`In ${describeStep(step)}, every write is held (role: ${name(step.holdWrites)}).`]
+        : []),
     ]),
   ];
   return lines.length > 0 ? lines : ["None: it has no tool that writes, no guard, and no stage with a sign-off."];

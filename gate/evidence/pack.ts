@@ -70,7 +70,10 @@ export async function assemblePack(
   const excerpt = entries.filter(({ event }) => event.bundle === digest || ("to" in event && event.to === digest));
   files.set("readiness.md", readinessPage(`${agent} ${version}`, review, stages));
   files.set("readiness.json", json(review));
-  files.set("bundle.json", json(redactor.apply({ version, digest, source: sourceOf(bundle), ...bundle, code }, BUNDLE, "bundle")));
+  files.set(
+    "bundle.json",
+    json(redactor.apply({ version, digest, source: sourceOf(bundle), ...bundle, code }, BUNDLE, "bundle")),
+  );
   files.set("suite.md", suitePage(agent, suiteFacts(suite, regressions.length, redactor)));
   files.set("stages.json", json(redactor.apply(stages, STAGE, "stages")));
   files.set("approvals.json", json(redactor.apply(approvals, APPROVAL, "approvals")));

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Policy } from "../../evals/policy.ts";
-import { ArmDetail, CaseDetail, judgeAgain, VerdictRecord } from "../../evals/record.ts";
+import { type CaseDetail, CaseScores, judgeAgain, VerdictRecord } from "../../evals/record.ts";
 import { inHashOrder } from "../../evals/verdict/partial.ts";
 import { Verdict } from "../../evals/verdict/verdict.ts";
 import { canonicalJson, Digest } from "../../registry/digest.ts";
@@ -10,7 +10,6 @@ import type { Redactor } from "./redactor.ts";
 import { POLICY, SCORES, VERDICT_HEAD } from "./shapes.ts";
 
 const Arm = z.object({ version: z.string(), digest: Digest, source: z.string() });
-const Scores = ArmDetail.omit({ key: true });
 
 const Grounds = VerdictRecord.pick({ mode: true, partial: true, suite: true, repeats: true, expiresAt: true }).extend({
   id: Digest,
@@ -18,9 +17,11 @@ const Grounds = VerdictRecord.pick({ mode: true, partial: true, suite: true, rep
   baseline: Arm.nullable(),
   candidate: Arm,
   controls: z.int(),
-  judges: z.array(z.object({ name: z.string(), calibration: z.object({ rows: z.int(), kappa: z.number().nullable() }).nullable() })),
+  judges: z.array(
+    z.object({ name: z.string(), calibration: z.object({ rows: z.int(), kappa: z.number().nullable() }).nullable() }),
+  ),
   policy: Policy,
-  scores: z.array(CaseDetail.extend({ baseline: Scores.optional(), candidate: Scores })),
+  scores: z.array(CaseScores),
 });
 type Grounds = z.infer<typeof Grounds>;
 
@@ -39,8 +40,16 @@ export function judgePacked(grounds: Grounds): Verdict {
 export function isSameVerdict(one: Verdict, other: Verdict, byName = true): boolean {
   const essence = (verdict: Verdict): string => {
     const { reasons, classes, tags, metrics, labels, partial: _ground, ...figures } = Verdict.parse(verdict);
-    const whole = { ...figures, reasons: reasons.map(({ code }) => code).sort(), ...(byName && { classes, tags, metrics, labels }) };
-    return canonicalJson(JSON.parse(JSON.stringify(whole, (_key, value) => (typeof value === "number" ? Number(value.toFixed(9)) : value))));
+    const whole = {
+      ...figures,
+      reasons: reasons.map(({ code }) => code).sort(),
+      ...(byName && { classes, tags, metrics, labels }),
+    };
+    return canonicalJson(
+      JSON.parse(
+        JSON.stringify(whole, (_key, value) => (typeof value === "number" ? Number(value.toFixed(9)) : value)),
+      ),
+    );
   };
   return essence(one) === essence(other);
 }

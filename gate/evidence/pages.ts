@@ -39,7 +39,10 @@ export function readinessPage(title: string, review: Readiness, stages: readonly
     section("## Blockers", bullets(review.blockers.map(({ code, message }) => `${message} (${code})`)) || "None."),
     section("## What the evidence covers", bullets(review.caveats)),
     section("## Risks", markdownTable(["Risk", "Detected by", "State"], review.risks.map(riskRow), 3, 400)),
-    section("## Live stages", markdownTable(["Stage", "Outcome", "Requests", "Keys"], stageRows, 2) || "It has been through none."),
+    section(
+      "## Live stages",
+      markdownTable(["Stage", "Outcome", "Requests", "Keys"], stageRows, 2) || "It has been through none.",
+    ),
     section("## Approval boundaries", bullets(review.approvalBoundaries)),
     section("## What is monitored", bullets(review.monitored)),
     section("## What triggers a rollback", bullets(review.rollbackTriggers)),
@@ -56,7 +59,10 @@ function riskRow({ risk, labels, state, accepted }: RiskReview): string[] {
 
 export function suitePage(agent: string, suite: SuiteFacts): string {
   const tables = Object.entries(suite.counts).map(([kind, rows]) =>
-    markdownTable([kind, kind === "Check type" ? "Checks" : "Cases"], rows.map(([name, size]) => [name, String(size)])),
+    markdownTable(
+      [kind, kind === "Check type" ? "Checks" : "Cases"],
+      rows.map(([name, size]) => [name, String(size)]),
+    ),
   );
   return page(
     `# The suite of ${plain(agent)}`,

@@ -15,7 +15,13 @@ export interface Blocker {
 
 export interface RiskReview extends Omit<Risk, "labels"> {
   labels: { name: string; rate: number | null; limit: number | "never" | null }[];
-  state: "not seen" | "within its limit" | "over its limit" | "seen, with no limit" | "not measured" | "nothing detects it";
+  state:
+    | "not seen"
+    | "within its limit"
+    | "over its limit"
+    | "seen, with no limit"
+    | "not measured"
+    | "nothing detects it";
 }
 
 export interface Readiness extends Operation {
@@ -67,7 +73,10 @@ function liveBlockers({ tenure, stages, inDoubt }: ReadinessFacts): Blocker[] {
   const harm = last?.outcome === "open" && last.evidence.harm;
   return [
     tenure?.override && { code: "override", message: "It went live by an override, without its stages." },
-    isUnproven && { code: "unproven", message: "It left a stage on time and a sign-off, without being shown no worse." },
+    isUnproven && {
+      code: "unproven",
+      message: "It left a stage on time and a sign-off, without being shown no worse.",
+    },
     harm && { code: "harm", message: `Live traffic shows harm in ${last.stage}: ${harm.code}.` },
     inDoubt > 0 && { code: "in_doubt", message: `${count(inDoubt, "live write")} may or may not have happened.` },
   ].filter((blocker) => typeof blocker === "object" && blocker !== null);
@@ -78,12 +87,17 @@ function reviewRisk({ labels: names, ...risk }: Risk, verdict: PackedVerdict | u
     const slice = verdict?.result.labels.find((label) => label.name === name);
     // gate's own labels are looked for in every trial, and listed only once they occur.
     const isOwn = verdict && verdict.result.candidate.score !== null && FAULT_LABELS.some((label) => label === name);
-    return { name, rate: slice?.candidate ?? (isOwn && !slice ? 0 : null), limit: limitOn(name, verdict?.policy ?? {}) ?? null };
+    return {
+      name,
+      rate: slice?.candidate ?? (isOwn && !slice ? 0 : null),
+      limit: limitOn(name, verdict?.policy ?? {}) ?? null,
+    };
   });
   const seen = labels.filter(({ rate }) => rate);
   let state: RiskReview["state"] = seen.length > 0 ? "within its limit" : "not seen";
   if (labels.length === 0) state = "nothing detects it";
-  else if (seen.some(({ rate, limit }) => limit === "never" || (limit !== null && Number(rate) > limit + 1e-12))) state = "over its limit";
+  else if (seen.some(({ rate, limit }) => limit === "never" || (limit !== null && Number(rate) > limit + 1e-12)))
+    state = "over its limit";
   else if (seen.some(({ limit }) => limit === null)) state = "seen, with no limit";
   else if (labels.some(({ rate }) => rate === null)) state = "not measured";
   return { ...risk, labels, state };
@@ -105,7 +119,8 @@ function caveatsOf({ verdict, risks, failingRegressions, isLoosened, operation }
     result && `It scored ${percent(result.candidate.score)} on ${count(result.cases, "case")}.`,
     operation.stagesAhead.length > 0 && `To launch is to go on through: ${operation.stagesAhead.join(", ")}.`,
     isLoosened && "The change also loosened the policy or the suite. gate report says how.",
-    failingRegressions > 0 && `${count(failingRegressions, "pinned regression case still fails", "pinned regression cases still fail")}.`,
+    failingRegressions > 0 &&
+      `${count(failingRegressions, "pinned regression case still fails", "pinned regression cases still fail")}.`,
     risks.length === 0 && "The team has listed no risks.",
     ...judges,
     ...(result ? notMeasured(result, verdict.policy).map((line) => `Not measured: ${line}`) : []),

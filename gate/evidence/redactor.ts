@@ -53,7 +53,8 @@ export class Redactor {
   apply(value: unknown, shape: Shape, field: string): unknown {
     if (value === undefined || value === null) return value;
     if (Array.isArray(value)) return value.map((item) => this.apply(item, shape, field));
-    if (typeof shape === "object") return isFields(value) ? this.#object(value, shape, field) : this.#hold(field, "not listed");
+    if (typeof shape === "object")
+      return isFields(value) ? this.#object(value, shape, field) : this.#hold(field, "not listed");
     if (shape === "figure") {
       const isFigure = typeof value === "string" ? FIGURE.test(value) : typeof value !== "object";
       return isFigure ? this.#keep(field, value) : this.#hold(field, "not listed");
@@ -61,7 +62,9 @@ export class Redactor {
     if (shape === "name" || shape === "setting") {
       return typeof value === "object" ? this.#hold(field, "not listed") : this.name(String(value), field, shape);
     }
-    return shape === "statement" || this.#text.includes(shape) ? this.#scanned(value, field) : this.#hold(field, "free text");
+    return shape === "statement" || this.#text.includes(shape)
+      ? this.#scanned(value, field)
+      : this.#hold(field, "free text");
   }
 
   /** A name that cannot leave gets a pseudonym, the same one throughout the pack and in any letter case. */
@@ -80,7 +83,9 @@ export class Redactor {
   #object(value: Fields, shape: { named: Shape } | { keys: Shapes }, field: string): Fields {
     const entries = Object.entries(value).filter(([, inner]) => inner !== undefined);
     if ("named" in shape) {
-      return Object.fromEntries(entries.map(([key, inner]) => [this.name(key, field), this.apply(inner, shape.named, field)]));
+      return Object.fromEntries(
+        entries.map(([key, inner]) => [this.name(key, field), this.apply(inner, shape.named, field)]),
+      );
     }
     const kept: Fields = {};
     for (const [key, inner] of entries) {
@@ -98,7 +103,9 @@ export class Redactor {
     if (isFields(value)) {
       const entries = Object.entries(value).map(([key, inner]) => [
         this.name(key, field),
-        isCredential(key) || /account|iban|card|ssn/i.test(key) ? this.#hold(field, "sensitive key") : this.#scanned(inner, field),
+        isCredential(key) || /account|iban|card|ssn/i.test(key)
+          ? this.#hold(field, "sensitive key")
+          : this.#scanned(inner, field),
       ]);
       return Object.fromEntries(entries);
     }

@@ -54,7 +54,21 @@ export const VERDICT_HEAD = keys({
 });
 
 const STEP = keys({
-  ...all("name", "kind", "tool", "effect", "status", "via", "defect", "guard", "action", "role", "decision", "by", "stop"),
+  ...all(
+    "name",
+    "kind",
+    "tool",
+    "effect",
+    "status",
+    "via",
+    "defect",
+    "guard",
+    "action",
+    "role",
+    "decision",
+    "by",
+    "stop",
+  ),
   ...all("figure", "call", "latencyMs", "errored", "digest"),
   ...all("arguments", "args", "result"),
   ...all("errors", "error", "why"),

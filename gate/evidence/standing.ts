@@ -29,7 +29,11 @@ export async function standingOf(
   const own = entries.filter(({ event }) => event.bundle === digest);
   const arrival = own.findLast(({ event }) => event.type === "activated" || event.type === "adopted");
   const rival = tenure ? foldLedger(entries.slice(0, (arrival?.generation ?? 1) - 1)).active : release.active;
-  const rules = { suite: suite.digest, policy: jsonObject(policy).digest, hasNeverLabels: Boolean(policy.never?.length) };
+  const rules = {
+    suite: suite.digest,
+    policy: jsonObject(policy).digest,
+    hasNeverLabels: Boolean(policy.never?.length),
+  };
   const asked = { bundle: digest, stages: [], gauge: undefined, reason: undefined, override: false, now: now() };
   const step = decidePromotion({ ...release, active: rival, rollout: undefined }, { ...rules, ...asked });
 
@@ -39,7 +43,8 @@ export async function standingOf(
   const verdict = (current ?? against.at(-1) ?? whole.at(-1))?.verdict;
   const common = { verdict, tenure, refusal: "code" in step ? step : undefined, hasPredecessor: rival !== undefined };
   const { rollout } = release;
-  if (rollout?.digest === digest) return { ...common, gauge: rollout.gauge, steps: rollout.steps, stepsDone: rollout.step };
+  if (rollout?.digest === digest)
+    return { ...common, gauge: rollout.gauge, steps: rollout.steps, stepsDone: rollout.step };
   if (tenure || !rival) return { ...common, gauge: tenure?.gauge, steps: [], stepsDone: 0 };
   await store.putObjects(suite.objects);
   const bundles = [(await loadBundle(store, versionOf(release, rival.digest))).bundle, bundle];

@@ -7,7 +7,10 @@ import type { SuiteFacts } from "./pages.ts";
 import type { Redactor } from "./redactor.ts";
 
 /** The suite's rows that `gate pin` wrote, each with its case once a review has confirmed it. */
-export async function pinnedRows({ project, files }: Workspace, suite: Suite): Promise<(Marked & { item?: Case | undefined })[]> {
+export async function pinnedRows(
+  { project, files }: Workspace,
+  suite: Suite,
+): Promise<(Marked & { item?: Case | undefined })[]> {
   const byPlace = new Map(suite.cases.map((item) => [item.at, item]));
   const pinned = [];
   const { cases, columns } = project.suite;
@@ -32,5 +35,14 @@ export function suiteFacts(suite: Suite, pinned: number, redactor: Redactor): Su
     Metric: tally(cases.flatMap(({ metrics }) => metrics)),
     "Check type": tally(manifestOf(suite).checks.map(({ type }) => type)),
   };
-  return { digest, cases: cases.length, counts, duplicates, unconfirmed, modelWritten, pinned, controls: controls.length };
+  return {
+    digest,
+    cases: cases.length,
+    counts,
+    duplicates,
+    unconfirmed,
+    modelWritten,
+    pinned,
+    controls: controls.length,
+  };
 }

@@ -5,7 +5,19 @@ import { messageOf } from "../../registry/errors.ts";
 import { type Fields, isBlank, isFields } from "../../registry/fields.ts";
 import { quote } from "../../registry/wording.ts";
 import { commaList } from "./csv-test.ts";
-import { attempt, CODE_FILE, dataOf, isFileRef, type Job, listOf, pathOf, requireKeys, textOf, Unsupported } from "./job.ts";
+import {
+  attempt,
+  CODE_FILE,
+  dataOf,
+  isFileRef,
+  type Job,
+  listOf,
+  pathOf,
+  requireKeys,
+  textOf,
+  Unsupported,
+} from "./job.ts";
+import { importProvider } from "./providers.ts";
 import { toLiquid } from "./template.ts";
 
 export const CHECKS_MODULE = "promptfoo-checks.mjs";
@@ -25,16 +37,17 @@ function literal(text: string): string {
   return text.replace(/\{(?=[{%])/g, '{{ "{" }}');
 }
 
-export async function importAssertions(job: Job, written: unknown, place: string): Promise<Fields[]> {
+/** `grader` is the provider that judges a rubric which names none of its own. */
+export async function importAssertions(job: Job, written: unknown, place: string, grader: unknown): Promise<Fields[]> {
   const checks: Fields[] = [];
   for (const [index, assertion] of listOf(written).entries()) {
     const at = `${place}[${index}]`;
-    checks.push(...((await attempt(job, at, () => importAssertion(job, assertion, at))) ?? [standIn(at)]));
+    checks.push(...((await attempt(job, at, () => importAssertion(job, assertion, at, grader))) ?? [standIn(at)]));
   }
   return checks;
 }
 
-async function importAssertion(job: Job, assertion: unknown, at: string): Promise<Fields[]> {
+async function importAssertion(job: Job, assertion: unknown, at: string, grader: unknown): Promise<Fields[]> {
   if (!isFields(assertion) || typeof assertion.type !== "string") throw new Unsupported("it has no type.");
   if (assertion.weight === 0) {
     job.notes.push({ at, message: "Its weight of 0 means that it cannot fail, so it has no check." });
@@ -42,9 +55,11 @@ async function importAssertion(job: Job, assertion: unknown, at: string): Promis
   }
   if (assertion.type === "assert-set") {
     requireKeys(assertion, ["type", "assert", "weight", "metric"]);
-    const members = await importAssertions(job, assertion.assert, `${at}.assert`);
+    const members = await importAssertions(job, assertion.assert, `${at}.assert`, grader);
     return members.map((check) => ({ ...check, metric: check.metric ?? assertion.metric }));
   }
+  if (/^(not-)?llm-rubric$/.test(assertion.type))
+    return [await judgeCheck(job, assertion, at, assertion.provider ?? grader)];
   requireKeys(assertion, KEYS);
   const negate = assertion.type.startsWith("not-");
   const check = await checkFor(job, assertion.type.replace(/^not-/, ""), negate, assertion);
@@ -79,9 +94,30 @@ async function checkFor(job: Job, type: string, negate: boolean, assertion: Fiel
   throw new Unsupported(`gate has no check like ${quote(String(assertion.type))}.`);
 }
 
+async function judgeCheck(job: Job, assertion: Fields, at: string, grader: unknown): Promise<Fields> {
+  requireKeys(assertion, ["type", "value", "metric", "weight", "description", "provider"]);
+  if (grader === undefined || grader === "echo") {
+    throw new Unsupported("its rubric names no model to judge by. Set defaultTest.options.provider, and import again.");
+  }
+  const { model, params } = await importProvider(job, grader, `${at}.provider`);
+  const rubric = template(await readValue(job, assertion.value));
+  job.notes.push({
+    at,
+    message: "gate's judge has a prompt of its own, and may rule otherwise. Check it with gate calibrate.",
+  });
+  return {
+    type: String(assertion.type).replace("llm-rubric", "judge"),
+    model,
+    params,
+    rubric,
+    metric: assertion.metric,
+  };
+}
+
 async function readValue(job: Job, value: unknown): Promise<unknown> {
   if (Array.isArray(value)) return Promise.all(value.map((item) => readValue(job, item)));
-  if (typeof value === "string" && value.startsWith("package:")) throw new Unsupported("its value comes from a package.");
+  if (typeof value === "string" && value.startsWith("package:"))
+    throw new Unsupported("its value comes from a package.");
   if (!isFileRef(value)) return value;
   if (CODE_FILE.test(value)) throw new Unsupported("its value is made by a program.");
   const path = pathOf(job, value);
@@ -95,7 +131,9 @@ function template(value: unknown): string {
 
 /** promptfoo fills in no variables inside an object. */
 function literals(value: unknown): unknown {
-  return JSON.parse(JSON.stringify(value), (_key, inner: unknown) => (typeof inner === "string" ? literal(inner) : inner));
+  return JSON.parse(JSON.stringify(value), (_key, inner: unknown) =>
+    typeof inner === "string" ? literal(inner) : inner,
+  );
 }
 
 function requireNumber(value: unknown): number {

@@ -41,7 +41,8 @@ function assertionIn(cell: string, note: (message: string) => void): Fields {
   if (TYPES.has(type)) {
     return { type: not + type, value: value?.trim(), threshold: threshold ? Number(threshold) : THRESHOLDS.get(type) };
   }
-  if (value !== undefined) note(`${word} is no assertion type, so the whole cell must equal the output, as in promptfoo.`);
+  if (value !== undefined)
+    note(`${word} is no assertion type, so the whole cell must equal the output, as in promptfoo.`);
   return { type: "equals", value: cell };
 }
 

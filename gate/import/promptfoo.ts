@@ -62,7 +62,8 @@ function followRefs(value: unknown, root: Fields, path: readonly unknown[]): unk
   const steps = typeof $ref === "string" && $ref.startsWith("#/") ? $ref.slice(2).split("/") : undefined;
   const target = steps?.reduce<unknown>((inner, step) => Object(inner)[step], root);
   const follow = (inner: unknown): unknown => followRefs(inner, root, [...path, value]);
-  if (target !== undefined) return isFields(target) ? { ...Object(follow(target)), ...Object(follow(rest)) } : follow(target);
+  if (target !== undefined)
+    return isFields(target) ? { ...Object(follow(target)), ...Object(follow(rest)) } : follow(target);
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, follow(inner)]));
 }
 
@@ -70,7 +71,11 @@ function followRefs(value: unknown, root: Fields, path: readonly unknown[]): unk
 async function importSettings(job: Job, config: Fields, file: string): Promise<{ policy: Policy; lost: string[] }> {
   const policy: Policy = {};
   const lost: string[] = [];
-  const settle = async (key: string, name: "floor" | "repeats" | "harmless" | "lost", value: unknown): Promise<void> => {
+  const settle = async (
+    key: string,
+    name: "floor" | "repeats" | "harmless" | "lost",
+    value: unknown,
+  ): Promise<void> => {
     const at = `${file}: ${key}`;
     if (name === "harmless") job.notes.push({ at, message: "It decides no result, and gate has no use for it." });
     else if (name === "lost") job.left.push({ at, message: "gate has no such setting." });
@@ -83,7 +88,11 @@ async function importSettings(job: Job, config: Fields, file: string): Promise<{
   }
   for (const group of OPTION_GROUPS) {
     for (const [key, value] of Object.entries(Object(config[group]))) {
-      await settle(`${group}.${key}`, key === "repeat" ? "repeats" : HARMLESS_OPTIONS.includes(key) ? "harmless" : "lost", value);
+      await settle(
+        `${group}.${key}`,
+        key === "repeat" ? "repeats" : HARMLESS_OPTIONS.includes(key) ? "harmless" : "lost",
+        value,
+      );
     }
   }
   return { policy, lost };

@@ -27,7 +27,10 @@ export async function importPrompts(job: Job, written: unknown, place: string): 
       const prompt = await attempt(job, at, () => toPrompt(name, content));
       if (prompt) prompts.push(prompt);
       if (prompt?.fields.length === 0) {
-        job.notes.push({ at, message: "It names no {{ variable }}, so every case sends the same text, as in promptfoo." });
+        job.notes.push({
+          at,
+          message: "It names no {{ variable }}, so every case sends the same text, as in promptfoo.",
+        });
       }
     }
   }

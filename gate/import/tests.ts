@@ -26,12 +26,17 @@ const TEST_KEYS = ["description", "vars", "assert", "metadata", "options"];
 const GRADER_OPTIONS = ["provider"];
 
 /** `promptFields` are the fields that the prompts read. */
-export async function importTests(job: Job, config: Fields, file: string, promptFields: string[]): Promise<ImportedSuite> {
+export async function importTests(
+  job: Job,
+  config: Fields,
+  file: string,
+  promptFields: string[],
+): Promise<ImportedSuite> {
   const place = `${file}: defaultTest`;
   const named = config.defaultTest;
   const written = typeof named === "string" ? await attempt(job, place, () => dataOf(job, pathOf(job, named))) : named;
   const common = isFields(written) ? written : {};
-  const checks = await checksOf(job, { at: `${place}.`, test: common });
+  const checks = await checksOf(job, { at: `${place}.`, test: common }, common);
   if (named && !isFields(written)) checks.push(standIn(place));
 
   const cases: Fields[] = [];
@@ -71,26 +76,33 @@ async function testsIn(job: Job, entry: unknown, at: string): Promise<Placed[]> 
 }
 
 /** A test's assertions, and a stand-in for each of its settings that would have changed its result. */
-async function checksOf(job: Job, { at, test }: Placed): Promise<Fields[]> {
+async function checksOf(job: Job, { at, test }: Placed, common: Fields): Promise<Fields[]> {
   const options = otherKeys(isFields(test.options) ? test.options : {}, GRADER_OPTIONS).map((key) => `options.${key}`);
   const lost = [...otherKeys(test, TEST_KEYS), ...options].map((key) => ({
     at: at + key,
     message: key === "threshold" ? "gate has no weighted score: every check must pass." : "a case has no such setting.",
   }));
   job.left.push(...lost);
-  return [...(await importAssertions(job, test.assert, `${at}assert`)), ...lost.map((remark) => standIn(remark.at))];
+  const grader: unknown = Object(test.options).provider ?? Object(common.options).provider;
+  return [
+    ...(await importAssertions(job, test.assert, `${at}assert`, grader)),
+    ...lost.map((remark) => standIn(remark.at)),
+  ];
 }
 
 async function casesOf(job: Job, placed: Placed, common: Fields, shared: Fields[], read: string[]): Promise<Fields[]> {
   const { at, test } = placed;
-  const checks = await checksOf(job, placed);
+  const checks = await checksOf(job, placed, common);
   if (checks.length + shared.length === 0) {
     job.left.push({ at: `${at}assert`, message: "it has none. promptfoo passes such a test, and gate does not." });
     checks.push(standIn(`${at}assert`));
   }
   const { class: group, tags }: Fields = { ...Object(common.metadata), ...Object(test.metadata) };
   const description = typeof test.description === "string" ? test.description : undefined;
-  const needed = new Set([...read, ...compileDeep([...shared, ...checks].map(({ value }) => value)).fields]);
+  const needed = new Set([
+    ...read,
+    ...compileDeep([...shared, ...checks].map(({ value, rubric }) => [value, rubric])).fields,
+  ]);
   return (await expandVariables(job, [common.vars, test.vars], `${at}vars`)).map((vars) => {
     const fields = Object.fromEntries(Object.entries(vars).map(([name, value]) => [fieldName(name), value]));
     for (const name of needed) {
@@ -98,7 +110,8 @@ async function casesOf(job: Job, placed: Placed, common: Fields, shared: Fields[
       fields[name] = "";
       job.notes.push({ at: `${at}vars`, message: `${name} is not set, so it is empty, as in promptfoo.` });
     }
-    const id = testId(description, vars, [vars, test.assert, group, tags]);
+    // An id goes into reports and packs, so it takes nothing from the input.
+    const id = testId(description ?? "test", vars, [vars, test.assert, group, tags]);
     return { id, class: group, tags, ...fields, checks: checks.length > 0 ? checks : undefined };
   });
 }

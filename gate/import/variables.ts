@@ -33,7 +33,9 @@ async function choicesOf(job: Job, value: unknown): Promise<unknown[]> {
     else {
       for (const path of await filesOf(job, item)) {
         if (/\.pdf$/i.test(path)) throw new Unsupported("one is a PDF. Save its text in a file.");
-        choices.push(/\.ya?ml$/.test(path) ? JSON.stringify(await dataOf(job, path)) : (await textOf(job, path)).trim());
+        choices.push(
+          /\.ya?ml$/.test(path) ? JSON.stringify(await dataOf(job, path)) : (await textOf(job, path)).trim(),
+        );
       }
     }
   }
@@ -47,9 +49,12 @@ function fillIn(vars: Fields): Fields {
     if (typeof value !== "string") continue;
     let text = value;
     for (let pass = 0; pass < MOST_PASSES; pass++) {
-      text = text.replace(PLACEHOLDER, (all, other: string) => (Object.hasOwn(vars, other) ? toText(vars[other]) : all));
+      text = text.replace(PLACEHOLDER, (all, other: string) =>
+        Object.hasOwn(vars, other) ? toText(vars[other]) : all,
+      );
     }
-    if (/\{\{.*\}\}|\{%.*%\}/s.test(text.replace(PLACEHOLDER, ""))) throw new Unsupported(`${name} is itself a template.`);
+    if (/\{\{.*\}\}|\{%.*%\}/s.test(text.replace(PLACEHOLDER, "")))
+      throw new Unsupported(`${name} is itself a template.`);
     filled[name] = text;
   }
   return filled;

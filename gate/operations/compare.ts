@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { compareResults } from "../../evals/compare.ts";
 import type { Insights } from "../../evals/insights.ts";
 import { Policy } from "../../evals/policy.ts";
@@ -8,6 +8,7 @@ import type { Verdict } from "../../evals/verdict/verdict.ts";
 import { workingTree } from "../../registry/files/source.ts";
 import { parse } from "../../registry/parse.ts";
 import { findConfig, loadProject } from "../project.ts";
+import { type ReportFiles, wantsReports } from "../reports/wanted.ts";
 
 export interface CompareOptions {
   cwd?: string | undefined;
@@ -17,6 +18,8 @@ export interface CompareOptions {
   policy?: Policy | undefined;
   /** Declares that neither file has any noise, so that any net drop blocks. */
   deterministic?: boolean | undefined;
+  /** Reports to write. With this set, GITHUB_STEP_SUMMARY gets one too. */
+  reports?: ReportFiles | undefined;
 }
 
 export interface CompareResult extends Verdict, Insights {
@@ -41,8 +44,14 @@ export async function compare(
 
   const before = await readResultFile(files, resolve(cwd, baseline));
   const after = await readResultFile(files, resolve(cwd, candidate));
-  const verdict = compareResults(before, after, policy, options.deterministic ?? false);
+  const { verdict, cases } = compareResults(before, after, policy, options.deterministic ?? false);
   const notes =
     project && Object.keys(project.policy).length > 0 ? [`The policy is from ${files.name(project.path)}.`] : [];
-  return { ...verdict, notes, calls: 0 };
+  const result: CompareResult = { ...verdict, notes, calls: 0 };
+  if (options.reports && wantsReports(options.reports, process.env)) {
+    const { writeReports } = await import("../reports/files.ts");
+    const report = { title: `${basename(after.name)} against ${basename(before.name)}`, result, cases, policy };
+    await writeReports(report, { cwd, env: process.env, files: options.reports });
+  }
+  return result;
 }

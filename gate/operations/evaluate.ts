@@ -139,6 +139,9 @@ async function evaluatePair(
   const release = await readRelease(workspace);
   record.notes.push(...contextNotes(record, release, options.baseline ?? "active"));
 
+  const revision = /^git:([^:]*)/.exec(options.baseline ?? "")?.[1];
+  if (revision) record.loosened = await (await import("../loosening.ts")).loosenedSince(workspace, suite, revision);
+
   const stored = jsonObject(record);
   await store.putObjects([...objects, stored]);
   const event: Evaluated = {

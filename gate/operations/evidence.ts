@@ -43,7 +43,11 @@ export interface EvidenceResult extends Readiness {
 }
 
 /** Writes a redacted, signed pack of the evidence on one bundle. It calls no model. */
-export async function evidence(workspace: Workspace, ref: string, options: EvidenceOptions = {}): Promise<EvidenceResult> {
+export async function evidence(
+  workspace: Workspace,
+  ref: string,
+  options: EvidenceOptions = {},
+): Promise<EvidenceResult> {
   const { cwd, files: tree, project } = workspace;
   const text = [...new Set([...project.evidence.text, ...parse(z.array(TextKind), options.text ?? [], "--text")])];
   const registered = await resolveRef(workspace, ref);
@@ -55,15 +59,27 @@ export async function evidence(workspace: Workspace, ref: string, options: Evide
   const { key, publicFile } = await signerFor(workspace, options.key);
   const redactor = new Redactor(scannerFor(knownSecrets(workspace, bundle), project.evidence.patterns), text);
   const entries = await workspace.ledger.read();
-  const { files, review, verdict = null } = await withSuite(workspace, (suite) => {
+  const {
+    files,
+    review,
+    verdict = null,
+  } = await withSuite(workspace, (suite) => {
     requireLabels(workspace, suite);
     return assemblePack({ workspace, registered, suite, entries, redactor });
   });
 
-  const subject = [...files].map(([name, content]) => ({ name, digest: { sha256: digestOf(content).replace("sha256:", "") } }));
+  const subject = [...files].map(([name, content]) => ({
+    name,
+    digest: { sha256: digestOf(content).replace("sha256:", "") },
+  }));
   const ledger = { generation: entries.length, hash: entries.at(-1)?.hash ?? "" };
   const about = { agent: redactor.name(project.agent, "agent", "setting"), version, bundle: digest, verdict, ledger };
-  const predicate = { ...about, recommendation: review.recommendation, createdAt: workspace.now().toISOString(), gate: VERSION };
+  const predicate = {
+    ...about,
+    recommendation: review.recommendation,
+    createdAt: workspace.now().toISOString(),
+    gate: VERSION,
+  };
   files.set(ENVELOPE_FILE, seal({ subject, predicate }, key));
   await writeNew(folder, files, "evidence", "gate evidence <ref> --out <folder>");
   const publicKey = publicFile === undefined ? null : tree.name(publicFile);

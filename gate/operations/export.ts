@@ -28,13 +28,21 @@ export interface ExportResult {
   next: string;
 }
 
-const COLUMNS = "id class tags role version trial secondLook score labels metrics cost latencyMs inputTokens outputTokens why output".split(" ");
+const COLUMNS =
+  "id class tags role version trial secondLook score labels metrics cost latencyMs inputTokens outputTokens why output".split(
+    " ",
+  );
 
 /** Writes a row for each trial of a stored verdict. Nothing is redacted. */
-export async function exportTrials(workspace: Workspace, ref: string, options: ExportOptions = {}): Promise<ExportResult> {
+export async function exportTrials(
+  workspace: Workspace,
+  ref: string,
+  options: ExportOptions = {},
+): Promise<ExportResult> {
   const file = resolve(workspace.cwd, options.out ?? "trials.csv");
   const format = extname(file).toLowerCase();
-  if (format !== ".csv" && format !== ".jsonl") throw badInput("unknown_format", `${options.out}: the name must end in .csv or .jsonl.`);
+  if (format !== ".csv" && format !== ".jsonl")
+    throw badInput("unknown_format", `${options.out}: the name must end in .csv or .jsonl.`);
   const role = parse(z.enum(["baseline", "candidate"]).optional(), options.role, "--role");
   const stored = await requireVerdict(workspace, ref);
   if (role && !stored.record[role]) throw badInput("usage", "That verdict had no baseline.");
@@ -46,7 +54,9 @@ export async function exportTrials(workspace: Workspace, ref: string, options: E
       if (role && (trial.role !== role || trial.secondLook)) continue;
       const row = rowOf(item, trial);
       trials += 1;
-      yield format === ".csv" ? csvLine(COLUMNS.map((column) => row[column])) : jsonLine({ ...row, trace: trial.trace });
+      yield format === ".csv"
+        ? csvLine(COLUMNS.map((column) => row[column]))
+        : jsonLine({ ...row, trace: trial.trace });
     }
   }
   await writeNamed(file, lines());
@@ -54,7 +64,34 @@ export async function exportTrials(workspace: Workspace, ref: string, options: E
 }
 
 function rowOf({ id, class: group, tags }: CaseDetail, trial: ShownTrial): Fields {
-  const { role, version, repeat, secondLook, score, labels = [], metrics, costUsd, latencyMs, usage, why, trace } = trial;
+  const {
+    role,
+    version,
+    repeat,
+    secondLook,
+    score,
+    labels = [],
+    metrics,
+    costUsd,
+    latencyMs,
+    usage,
+    why,
+    trace,
+  } = trial;
   const spent = { cost: costUsd, latencyMs, inputTokens: usage?.inputTokens, outputTokens: usage?.outputTokens };
-  return { id, class: group, tags, role, version, trial: repeat + 1, secondLook, score, labels, metrics, ...spent, why, output: trace?.output };
+  return {
+    id,
+    class: group,
+    tags,
+    role,
+    version,
+    trial: repeat + 1,
+    secondLook,
+    score,
+    labels,
+    metrics,
+    ...spent,
+    why,
+    output: trace?.output,
+  };
 }

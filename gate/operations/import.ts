@@ -1,13 +1,11 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
-import { loadSuite } from "../../evals/suite/suite.ts";
 import { workingTree } from "../../registry/files/source.ts";
 import { readBundle } from "../../registry/read-bundle.ts";
 import { attempt, type Job, type Remark } from "../import/job.ts";
 import { planProject } from "../import/promptfoo.ts";
-import { loadProject } from "../project.ts";
+import { openWorkspace } from "../workspace.ts";
 import { writeNew } from "../write-files.ts";
+import { withSuite } from "./suite.ts";
 
 export interface ImportOptions {
   cwd?: string | undefined;
@@ -52,15 +50,10 @@ async function readBack(job: Job, bundles: string[]): Promise<void> {
     throw new Error("an imported bundle has no local model");
   };
   for (const name of bundles) await attempt(job, name, () => readBundle(source, join(job.target, name), noWeights));
-  const scratch = await mkdtemp(join(tmpdir(), "gate-import-"));
-  try {
-    await attempt(job, "gate.yaml", async () => {
-      const { suite } = await loadProject(job.target, "gate.yaml");
-      (await loadSuite(suite, { source, folder: job.target }, scratch)).close();
-    });
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  await attempt(job, "gate.yaml", async () => {
+    const workspace = await openWorkspace({ cwd: job.target, config: "gate.yaml", env: {} });
+    await withSuite(workspace, () => {}).finally(() => workspace.store.close());
+  });
 }
 
 function distinct(remarks: Remark[]): Remark[] {

@@ -19,7 +19,11 @@ export interface ReportResult {
 export async function report(workspace: Workspace, ref: string, wanted: ReportFiles = {}): Promise<ReportResult> {
   const stored = await requireVerdict(workspace, ref);
   const { cwd, env, agent } = workspace;
-  const files = await writeReports(reportOf(agent, stored), { cwd, env, files: namesFiles(wanted) ? wanted : { html: "card.html" } });
+  const files = await writeReports(reportOf(agent, stored), {
+    cwd,
+    env,
+    files: namesFiles(wanted) ? wanted : { html: "card.html" },
+  });
   return { id: stored.id, verdict: stored.record.verdict, files, next: `gate show ${abbreviate(stored.id)}` };
 }
 

@@ -1,7 +1,5 @@
-import * as z from "zod";
-import { Trace } from "../../agent/trace.ts";
-import { CaseDetail, type TrialDetail, VerdictRecord } from "../../evals/record.ts";
-import { slotName } from "../../evals/runner/slots.ts";
+import type { Trace } from "../../agent/trace.ts";
+import { VerdictRecord } from "../../evals/record.ts";
 import type { Bundle, Registered } from "../../registry/bundle.ts";
 import { abbreviate } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
@@ -10,19 +8,11 @@ import { quote, suggest } from "../../registry/wording.ts";
 import { actionOf, findRun } from "../../stages/actions.ts";
 import type { RunRecord } from "../../stages/journal.ts";
 import { matchDigests, resolveRef } from "../refs.ts";
+import { readVerdict, type ShownTrial, type StoredVerdict, storedTrials } from "../stored-verdict.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
 import { type BundleStatus, bundleStates, nextFor } from "./status.ts";
 
 export type ShownVerdict = VerdictRecord & { id: string };
-
-export interface ShownTrial extends TrialDetail {
-  role: "baseline" | "candidate";
-  version: string;
-  repeat: number;
-  secondLook: boolean;
-  /** Null when the trial did not run, or has expired and been replaced. */
-  trace: Trace | null;
-}
 
 export type ShowResult = { next: string } & (
   | ({ kind: "bundle"; bundle: Bundle; lastVerdict: ShownVerdict | null } & Omit<BundleStatus, "verdict">)
@@ -46,13 +36,8 @@ export async function show(workspace: Workspace, ref: string, options: ShowOptio
       state === "held" ? `gate approve ${id}` : state === "unknown" ? `gate reject ${id} --reason "…"` : "gate status";
     return { kind: "run", state, version, startedAt, trace, next };
   }
-  const { registered, verdict, generation } = await findVerdict(workspace, ref);
-  if (options.case !== undefined) {
-    if (!verdict)
-      throw badInput("unknown_ref", `${registered?.version} has not been evaluated, so it has no trials to show.`);
-    const madeAt = (await workspace.ledger.read())[generation - 1]?.at ?? "";
-    return showCase(workspace, verdict, Date.parse(madeAt), options.case);
-  }
+  if (options.case !== undefined) return showCase(workspace, await requireVerdict(workspace, ref), options.case);
+  const { registered, verdict } = await findVerdict(workspace, ref);
   const next = verdict && `gate show ${abbreviate(verdict.id)} --case <id>`;
   if (verdict && next && !registered) return { kind: "verdict", ...verdict, next };
   const states = bundleStates(await readRelease(workspace), workspace.now());
@@ -87,8 +72,21 @@ export async function findVerdict(
   return { registered, verdict, generation: event?.generation ?? 0 };
 }
 
-async function showCase({ store }: Workspace, verdict: ShownVerdict, madeMs: number, id: string): Promise<ShowResult> {
-  const cases = await readJsonObject(store, verdict.details, z.array(CaseDetail));
+/** As `findVerdict`, with every score, for a command that has nothing to do without one. */
+export async function requireVerdict(workspace: Workspace, ref: string): Promise<StoredVerdict> {
+  const { registered, verdict, generation } = await findVerdict(workspace, ref);
+  if (!verdict) {
+    const version = registered?.version;
+    throw badInput(
+      "unknown_ref",
+      `${version} has not been evaluated, so it has no trials. Run gate evaluate ${version}.`,
+    );
+  }
+  return readVerdict(workspace.store, verdict.id, (await workspace.ledger.read())[generation - 1]?.at ?? "");
+}
+
+async function showCase({ store }: Workspace, stored: StoredVerdict, id: string): Promise<ShowResult> {
+  const { record: verdict, details: cases } = stored;
   const item = cases.find((candidate) => candidate.id === id);
   if (!item) {
     throw badInput(
@@ -100,25 +98,7 @@ async function showCase({ store }: Workspace, verdict: ShownVerdict, madeMs: num
     );
   }
   const trials: ShownTrial[] = [];
-  for (const role of ["baseline", "candidate"] as const) {
-    const [arm, detail] = [verdict[role], item[role]];
-    if (!arm || !detail) continue;
-    for (const [series, scores = []] of [
-      ["repeat", detail.trials],
-      ["look", detail.secondLook],
-    ] as const) {
-      for (const [repeat, score] of scores.entries()) {
-        const slots = [role === "baseline", false].map((standIn) => slotName(detail.key, series, repeat, standIn));
-        const rows = await store.getTrials({ subject: arm.subject, sinceMs: 0 }, slots);
-        // A trial made after the verdict is not the one that it scored.
-        const row = slots.flatMap((slot) =>
-          rows.filter((found) => found.slot === slot && found.createdMs <= madeMs),
-        )[0];
-        const trace = row ? Trace.parse(JSON.parse(row.body)) : null;
-        trials.push({ role, version: arm.version, repeat, secondLook: series === "look", ...score, trace });
-      }
-    }
-  }
+  for await (const { trial } of storedTrials(store, { ...stored, details: [item] })) trials.push(trial);
   const next = verdict.baseline ? `gate diff ${verdict.baseline.version} ${verdict.candidate.version}` : "gate status";
-  return { kind: "case", id, class: item.class, verdict: verdict.id, trials, next };
+  return { kind: "case", id, class: item.class, verdict: stored.id, trials, next };
 }

@@ -42,18 +42,33 @@ export interface StoreVerification extends Checked {
 const OBJECTS_A_READ = 1000;
 
 /** Checks a pack with nothing but its own files and the public key in the file `key`. */
-export async function verifyPack(named: string, options: { key: string; cwd?: string | undefined }): Promise<PackVerification> {
+export async function verifyPack(
+  named: string,
+  options: { key: string; cwd?: string | undefined },
+): Promise<PackVerification> {
   const cwd = resolve(options.cwd ?? ".");
   const folder = resolve(cwd, named);
   const key = await readPublicKey(workingTree(cwd), resolve(cwd, options.key));
-  if (!(await stat(folder).catch(() => undefined))?.isDirectory()) throw badInput("file_not_found", `${named} is not a folder.`);
+  if (!(await stat(folder).catch(() => undefined))?.isDirectory())
+    throw badInput("file_not_found", `${named} is not a folder.`);
   const present = await entriesUnder(folder, "");
   const opened = present.get(ENVELOPE_FILE) ? unseal(await readFile(join(folder, ENVELOPE_FILE)), key) : "is missing";
   const { problems, verdicts } =
-    typeof opened === "string" ? { problems: [`${ENVELOPE_FILE} ${opened}.`], verdicts: 0 } : await checkFiles(folder, present, opened);
+    typeof opened === "string"
+      ? { problems: [`${ENVELOPE_FILE} ${opened}.`], verdicts: 0 }
+      : await checkFiles(folder, present, opened);
   const statement = problems.length === 0 && typeof opened !== "string" ? opened.predicate : null;
   const next = statement ? `read ${join(named, "readiness.md")}` : "ask for the pack again: gate evidence <ref>";
-  return { kind: "pack", verified: statement !== null, problems, verdicts, files: present.size, keyId: keyIdOf(key), statement, next };
+  return {
+    kind: "pack",
+    verified: statement !== null,
+    problems,
+    verdicts,
+    files: present.size,
+    keyId: keyIdOf(key),
+    statement,
+    next,
+  };
 }
 
 /** Each name under a folder, and whether it is a plain file. Links are not followed. */
@@ -72,7 +87,9 @@ async function checkFiles(
   { subject, predicate }: Statement,
 ): Promise<Pick<Checked, "problems" | "verdicts">> {
   const signed = new Map(subject.map(({ name, digest }) => [name, `sha256:${digest.sha256}`]));
-  const problems = [...present.keys()].filter((name) => name !== ENVELOPE_FILE && !signed.has(name)).map((name) => `${name} was added.`);
+  const problems = [...present.keys()]
+    .filter((name) => name !== ENVELOPE_FILE && !signed.has(name))
+    .map((name) => `${name} was added.`);
   let [verdicts, isSupported] = [0, false];
   for (const [name, digest] of signed) {
     const bytes = present.get(name) ? await readFile(join(folder, name)) : undefined;
@@ -82,7 +99,8 @@ async function checkFiles(
       const again = packed?.candidate.digest === predicate.bundle ? judgePacked(packed) : undefined;
       verdicts += 1;
       if (!packed || !again) problems.push(`${name} is not a verdict on this bundle.`);
-      else if (!isSameVerdict(again, packed.result)) problems.push(`${name} does not follow from its scores, which give ${again.verdict}.`);
+      else if (!isSameVerdict(again, packed.result))
+        problems.push(`${name} does not follow from its scores, which give ${again.verdict}.`);
       else isSupported ||= packed.id === predicate.verdict && again.verdict === "pass" && !packed.partial;
     }
   }
@@ -96,10 +114,15 @@ async function checkFiles(
 export async function verifyStore({ store, now }: Workspace): Promise<StoreVerification> {
   const problems = new Set<string>();
   const digests = new Set<string>();
-  for (let page = await store.listObjects("", OBJECTS_A_READ); page.length > 0; page = await store.listObjects(page.at(-1) ?? "", OBJECTS_A_READ)) {
+  for (
+    let page = await store.listObjects("", OBJECTS_A_READ);
+    page.length > 0;
+    page = await store.listObjects(page.at(-1) ?? "", OBJECTS_A_READ)
+  ) {
     for (const digest of page) {
       digests.add(digest);
-      if (digestOf((await store.getObject(digest)) ?? "") !== digest) problems.add(`The object ${digest} does not match its digest.`);
+      if (digestOf((await store.getObject(digest)) ?? "") !== digest)
+        problems.add(`The object ${digest} does not match its digest.`);
     }
   }
   const noting = (error: unknown): undefined => {
@@ -112,16 +135,23 @@ export async function verifyStore({ store, now }: Workspace): Promise<StoreVerif
     const entries = (await openLedger(store, agent, "", now).read().catch(noting)) ?? [];
     ledgers.push({ agent, generation: entries.length, hash: entries.at(-1)?.hash ?? null });
     verdicts += entries.filter(({ event }) => event.type === "evaluated").length;
-    for (const entry of entries) for (const problem of (await checkEntry(store, entry, digests).catch(noting)) ?? []) problems.add(problem);
+    for (const entry of entries)
+      for (const problem of (await checkEntry(store, entry, digests).catch(noting)) ?? []) problems.add(problem);
   }
   const verified = problems.size === 0;
   const next = verified ? "gate status" : "restore the store from a backup, then gate verify";
   return { kind: "store", verified, problems: [...problems], verdicts, objects: digests.size, ledgers, next };
 }
 
-async function checkEntry(store: Store, { event, at, agent, generation }: Entry, digests: Set<string>): Promise<string[]> {
+async function checkEntry(
+  store: Store,
+  { event, at, agent, generation }: Entry,
+  digests: Set<string>,
+): Promise<string[]> {
   const missing = (named: (string | undefined)[]): string[] =>
-    named.flatMap((digest) => (digest === undefined || digests.has(digest) ? [] : [`The object ${digest} is missing.`]));
+    named.flatMap((digest) =>
+      digest === undefined || digests.has(digest) ? [] : [`The object ${digest} is missing.`],
+    );
   if (event.type === "registered") {
     const { code, model } = await readJsonObject(store, event.bundle, Bundle);
     return missing([...Object.values(code), model?.provider === "fixture" ? model.answers : undefined]);
@@ -129,5 +159,8 @@ async function checkEntry(store: Store, { event, at, agent, generation }: Entry,
   if (event.type !== "evaluated") return [];
   const { record, details, policy } = await readVerdict(store, event.verdict, at);
   const holds = record.verdict === event.decision && isSameVerdict(judgeAgain(record, details, policy), record);
-  return [...missing([event.suite]), ...(holds ? [] : [`The verdict in event ${generation} of ${agent} does not follow from its scores.`])];
+  return [
+    ...missing([event.suite]),
+    ...(holds ? [] : [`The verdict in event ${generation} of ${agent} does not follow from its scores.`]),
+  ];
 }

@@ -3,7 +3,7 @@ import { percent, points, signed } from "../../evals/verdict/figures.ts";
 import { count } from "../../registry/wording.ts";
 import { oneLine } from "./layout.ts";
 import { type Markup, markup } from "./markup.ts";
-import { type ClassRow, type Report, worstClasses } from "./report.ts";
+import { type ClassRow, overallRow, type Report, worstClasses } from "./report.ts";
 
 const MOST_CLASSES = 40;
 const TICK_STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5];
@@ -17,9 +17,9 @@ interface Axis {
 
 /** The score, overall and by class. With a baseline it plots the change and its interval; with none, the score. */
 export function scorePlot(report: Report): Markup {
-  const { baseline, candidate, delta, cases, classes, margin } = report.result;
-  const overall = { name: "All cases", cases, baseline: baseline?.score ?? null, candidate: candidate.score };
-  const rows: ClassRow[] = [{ ...overall, change: delta?.mean ?? null, delta }, ...worstClasses(report, MOST_CLASSES)];
+  const { baseline, classes, margin } = report.result;
+  const rows = [overallRow(report.result, "All cases"), ...worstClasses(report, MOST_CLASSES)];
+  const toneOf = (row: ClassRow): string => (report.result.partial?.cause === "early" ? "level" : toneBy(row));
   const limit = baseline ? margin && -margin : report.policy.floor;
   const ends = baseline ? rows.flatMap((row) => (row.delta ? [row.delta.low, row.delta.high] : [])) : [1];
   const axis = axisOver([0, limit ?? 0, ...ends]);
@@ -38,15 +38,16 @@ ${baseline && markup`<td class="${toneOf(row)}">${signed(row.change)}</td>`}
 <p class="soft">${more > 0 && `Not shown: ${count(more, "class", "classes")}, none worse. `}${legend(report)}</p>`;
 }
 
-function legend({ result: { mode, margin }, policy }: Report): string {
+function legend({ result: { mode, margin, partial }, policy }: Report): string {
   if (mode === "alone") return policy.floor ? `The dashed line is the floor of ${percent(policy.floor)}.` : "";
   const dashed = margin ? ` The dashed line is the margin of ${points(margin)}.` : "";
+  if (partial?.cause === "early") return `Points of score. The run stopped early, so there are no intervals.${dashed}`;
   if (mode === "exact") return `Points of score. Neither side has any noise, so the changes are exact.${dashed}`;
   return `Points of score. Each bar is that row's own interval; the verdict is stricter before it blames one class.${dashed}`;
 }
 
 /** Colour is only for a change whose interval leaves out zero. */
-function toneOf({ delta }: ClassRow): string {
+function toneBy({ delta }: ClassRow): string {
   if (delta && delta.high < -EPSILON) return "worse";
   return delta && delta.low > EPSILON ? "better" : "level";
 }
@@ -54,7 +55,9 @@ function toneOf({ delta }: ClassRow): string {
 function marks({ delta, candidate }: ClassRow, { at }: Axis, isPaired: boolean): Markup | undefined {
   const mark = isPaired ? delta : candidate !== null && { low: 0, mean: candidate, high: candidate };
   if (!mark) return undefined;
-  const title = isPaired ? `${signed(Math.max(-1, mark.low))} to ${signed(Math.min(1, mark.high))}` : percent(mark.mean);
+  const title = isPaired
+    ? `${signed(Math.max(-1, mark.low))} to ${signed(Math.min(1, mark.high))}`
+    : percent(mark.mean);
   return markup`<i class="range" title="${title}" style="left:${at(mark.low)};right:calc(100% - ${at(mark.high)})"></i><i class="point" style="left:${at(mark.mean)}"></i>`;
 }
 

@@ -10,6 +10,7 @@ import {
   DECISIONS,
   type Format,
   limitOn,
+  meaningOf,
   notMeasured,
   producedBy,
   type Report,
@@ -57,7 +58,7 @@ function list(lines: readonly string[]): Markup {
 
 function heading(report: Report): Markup {
   const { verdict, reasons, loosened = [] } = report.result;
-  const { word, meaning } = DECISIONS[verdict];
+  const [word, meaning] = [DECISIONS[verdict].word, meaningOf(report.result)];
   const more = reasons.length > MOST_REASONS ? [`And ${count(reasons.length - MOST_REASONS, "more reason")}.`] : [];
   return markup`<header class="${verdict}"><h1><b>${word}</b> ${subjectOf(report)} <small>${sizeOf(report)}</small></h1>
 <p>${meaning}</p>${list([...reasons.slice(0, MOST_REASONS).map(({ message }) => message), ...more])}
@@ -95,7 +96,8 @@ ${lines.map(([name, before, after]) => markup`<tr><td>${name}</td>${result.basel
 function brokenCases({ result: { broken, lost, baseline } }: Report): Markup | false {
   const [first, rest] = [broken.slice(0, BROKEN_UNFOLDED), broken.slice(BROKEN_UNFOLDED)];
   const title = `Cases that ${baseline ? "broke" : "failed"}${lost > broken.length ? `: the worst ${broken.length} of ${lost}` : ""}`;
-  const folded = rest.length > 0 && markup`<details><summary>${rest.length} more</summary>${rest.map(brokenCase)}</details>`;
+  const folded =
+    rest.length > 0 && markup`<details><summary>${rest.length} more</summary>${rest.map(brokenCase)}</details>`;
   return broken.length > 0 && markup`<section><h2>${title}</h2>${first.map(brokenCase)}${folded}</section>`;
 }
 

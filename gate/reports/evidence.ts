@@ -6,7 +6,16 @@ import { wrap } from "./layout.ts";
 
 const WORDS = { launch: "LAUNCH", "no-launch": "NO LAUNCH" };
 
-export function evidenceReport({ recommendation, version, blockers, caveats, files, folder, keyId, publicKey }: EvidenceResult): string[] {
+export function evidenceReport({
+  recommendation,
+  version,
+  blockers,
+  caveats,
+  files,
+  folder,
+  keyId,
+  publicKey,
+}: EvidenceResult): string[] {
   return [
     `${WORDS[recommendation]}  ${version}`,
     ...blockers.flatMap(({ message }) => wrap("  - ", message)),
@@ -22,12 +31,21 @@ export function verificationReport(result: PackVerification | StoreVerification)
   if (!result.verified) return ["NOT VERIFIED", ...result.problems.flatMap((problem) => wrap("  - ", problem))];
   const verdicts = `${count(result.verdicts, "verdict")} computed again`;
   if (result.kind === "store") {
-    const heads = result.ledgers.map(({ agent, generation, hash }) => `  ${agent}: ${count(generation, "event")}, ending in ${hash}`);
-    return [`VERIFIED  ${count(result.objects, "object")}, ${count(result.ledgers.length, "ledger")}, ${verdicts}`, ...heads];
+    const heads = result.ledgers.map(
+      ({ agent, generation, hash }) => `  ${agent}: ${count(generation, "event")}, ending in ${hash}`,
+    );
+    return [
+      `VERIFIED  ${count(result.objects, "object")}, ${count(result.ledgers.length, "ledger")}, ${verdicts}`,
+      ...heads,
+    ];
   }
   const { statement, files, keyId } = result;
   return [
     `VERIFIED  ${count(files, "file")} signed by the key ${abbreviate(keyId)}, ${verdicts}`,
-    ...(statement ? [`  On ${statement.createdAt.slice(0, 10)}, for ${statement.agent} ${statement.version}: ${WORDS[statement.recommendation]}`] : []),
+    ...(statement
+      ? [
+          `  On ${statement.createdAt.slice(0, 10)}, for ${statement.agent} ${statement.version}: ${WORDS[statement.recommendation]}`,
+        ]
+      : []),
   ];
 }

@@ -1,7 +1,8 @@
 import { stringify } from "yaml";
 import { abbreviate } from "../../registry/digest.ts";
 import type { Change, DiffResult } from "../operations/diff.ts";
-import type { ShownTrial, ShowResult } from "../operations/show.ts";
+import type { ShowResult } from "../operations/show.ts";
+import type { ShownTrial } from "../stored-verdict.ts";
 import { block, moment, oneLine, wrap } from "./layout.ts";
 import { traceReport } from "./trace.ts";
 import { verdictReport } from "./verdict.ts";

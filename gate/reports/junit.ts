@@ -4,7 +4,16 @@ import { type CaseEvidence, scoreOf } from "../../evals/verdict/evidence.ts";
 import { percent } from "../../evals/verdict/figures.ts";
 import { clip } from "../../registry/wording.ts";
 import { type Markup, markup } from "./markup.ts";
-import { DECISIONS, type Format, notMeasured, producedBy, type Report, sizeOf, subjectOf } from "./report.ts";
+import {
+  DECISIONS,
+  type Format,
+  meaningOf,
+  notMeasured,
+  producedBy,
+  type Report,
+  sizeOf,
+  subjectOf,
+} from "./report.ts";
 import { summaryRows } from "./verdict.ts";
 
 interface Test {
@@ -19,9 +28,12 @@ const MOST_CHARS = 300;
 
 /** The first test is the verdict. The file has a failure or an error exactly when that is not a pass. */
 export const junit: Format = {
-  verdict: (report) => document(report.title, [verdictTest(report), ...report.cases.map((item) => caseTest(item, report))]),
+  verdict: (report) =>
+    document(report.title, [verdictTest(report), ...report.cases.map((item) => caseTest(item, report))]),
   failure: ({ code, message }) =>
-    document("gate", [{ group: "gate", name: "verdict", problem: { kind: "error", type: code, message }, text: message }]),
+    document("gate", [
+      { group: "gate", name: "verdict", problem: { kind: "error", type: code, message }, text: message },
+    ]),
 };
 
 function verdictTest(report: Report): Test {
@@ -29,6 +41,7 @@ function verdictTest(report: Report): Test {
   const { verdict, reasons, notes, loosened = [] } = result;
   const lines = [
     `${DECISIONS[verdict].word}: ${subjectOf(report)}. ${sizeOf(report)}`,
+    meaningOf(result),
     ...reasons.map(({ message }) => `- ${message}`),
     ...loosened.map((line) => `This change also loosens the gate: ${line}`),
     producedBy(result),
@@ -51,7 +64,8 @@ function caseTest(item: CaseEvidence, { result, policy, title }: Report): Test {
   const text = clip(why ? `${scores}: ${why}` : scores, MOST_CHARS);
   const test = { group: `${title}.${item.class ?? "cases"}`, name: item.id, text };
   if (result.verdict === "pass") return test;
-  if (brokeIn(item, result.mode, policy)) return { ...test, problem: { kind: "failure", type: "broke", message: text } };
+  if (brokeIn(item, result.mode, policy))
+    return { ...test, problem: { kind: "failure", type: "broke", message: text } };
   const message = clip(gap?.gap?.why ?? "a trial has no score", MOST_CHARS);
   return gap ? { ...test, problem: { kind: "error", type: "missing", message } } : test;
 }

@@ -30,6 +30,8 @@ export interface Format {
   failure(failure: Failure): string;
 }
 
+type Figures = Verdict & Pick<Reportable, "baseline" | "candidate">;
+
 export interface ClassRow extends SliceSummary {
   delta: Verdict["delta"];
 }
@@ -39,6 +41,17 @@ export const DECISIONS = {
   block: { word: "Block", meaning: "Do not release this." },
   inconclusive: { word: "Inconclusive", meaning: "Not shown to be safe. This is not a pass." },
 };
+
+export function meaningOf({ verdict, partial }: Reportable): string {
+  return verdict === "pass" && partial
+    ? "On a subset only. That is no evidence for a release."
+    : DECISIONS[verdict].meaning;
+}
+
+/** An interval holds for a sample whose size was fixed beforehand, and says nothing where there is no noise. */
+export function hasIntervals({ mode, partial }: Reportable): boolean {
+  return mode === "sampled" && partial?.cause !== "early";
+}
 
 export function subjectOf({ title, result: { baseline, candidate } }: Report): string {
   if (!candidate.version) return title;
@@ -51,7 +64,7 @@ export function sizeOf({ id, result: { cases, repeats } }: Report): string {
 }
 
 /** Whether a real model or a fixture gave the replies. */
-export function producedBy({ baseline, candidate }: Reportable): string {
+export function producedBy({ baseline, candidate }: Figures): string {
   const describe = (source: string | undefined): string => {
     if (source === undefined) return "another harness, so gate cannot tell whether a real model answered";
     if (source === "fixture") return "a fixture, not a real model";
@@ -63,11 +76,12 @@ export function producedBy({ baseline, candidate }: Reportable): string {
 }
 
 /** What a reader might take the verdict to cover, and it does not. */
-export function notMeasured(result: Reportable, policy: Policy): string[] {
-  const { baseline, candidate, missing, labels, mode, cases } = result;
+export function notMeasured(result: Figures, policy: Policy): string[] {
+  const { baseline, candidate, missing, labels, mode, cases, partial } = result;
   const isSingle = mode !== "exact" && candidate.trials <= cases;
   return [
     missing > 0 && `${count(missing, "trial")} with no score.`,
+    partial && partial.of > cases && `${count(partial.of - cases, "case")} that the run left out.`,
     !baseline && "Any change: there was no baseline.",
     isSingle && "How a case varies between runs: each ran once.",
     labels.length === 0 && "Kinds of failure: no check has a label.",
@@ -85,13 +99,28 @@ export function worstClasses({ result, cases }: Report, most: number): ClassRow[
   return worstOf(result.classes, most, 1).map((slice) => {
     const scores = compareOn(members.get(slice.name) ?? [], scoreOf);
     const isKnown = result.delta && scores.seen !== undefined;
-    return { ...slice, delta: isKnown ? deltaOf(scores, result.mode === "exact") : null };
+    return { ...slice, delta: isKnown ? deltaOf(scores, !hasIntervals(result)) : null };
   });
+}
+
+export function overallRow(result: Reportable, name: string): ClassRow {
+  const { baseline, candidate, cases, delta } = result;
+  const shown =
+    delta && result.partial?.cause === "early" ? { mean: delta.mean, low: delta.mean, high: delta.mean } : delta;
+  return {
+    name,
+    cases,
+    baseline: baseline?.score ?? null,
+    candidate: candidate.score,
+    change: delta?.mean ?? null,
+    delta: shown,
+  };
 }
 
 /** `better` is 1 where a higher figure is better, and -1 for a label's rate. One that is not known comes first. */
 export function worstOf(slices: readonly SliceSummary[], most: number, better: 1 | -1): SliceSummary[] {
-  const rank = ({ change, candidate }: SliceSummary): number => (candidate === null ? -2 : better * (change ?? candidate));
+  const rank = ({ change, candidate }: SliceSummary): number =>
+    candidate === null ? -2 : better * (change ?? candidate);
   return slices.toSorted((a, b) => rank(a) - rank(b)).slice(0, most);
 }
 

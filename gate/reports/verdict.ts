@@ -13,6 +13,7 @@ export interface Reportable extends Verdict, Insights {
   candidate: Arm;
   broken: BrokenCase[];
   notes: string[];
+  loosened?: string[] | undefined;
   repeats?: number;
   calls?: number;
 }
@@ -24,7 +25,7 @@ const MOST_BROKEN = 3;
 
 /** One screen: the decision and why, then the figures, then what broke. */
 export function verdictReport(report: Reportable): string[] {
-  const { reasons, notes } = report;
+  const { reasons, notes, loosened = [] } = report;
   const more = reasons.length - MOST_REASONS;
   const sections = [
     [
@@ -32,6 +33,7 @@ export function verdictReport(report: Reportable): string[] {
       ...reasons.slice(0, MOST_REASONS).flatMap(({ message }) => wrap("  - ", message)),
       ...(more > 0 ? [`  - and ${count(more, "more reason")}, which --json lists.`] : []),
     ],
+    loosened.length > 0 ? ["This change also loosens the gate", ...loosened.flatMap((line) => wrap("  - ", line))] : [],
     summary(report),
     figures(report),
     ...insightSections(report),
@@ -52,25 +54,34 @@ function heading({ verdict, baseline, candidate, cases, partial, repeats, calls 
   return `${verdict.toUpperCase()}  ${arms ? `${arms}: ` : ""}${size.filter(Boolean).join(", ")}`;
 }
 
-function summary({ delta, margin, ruledOut, lost, gained, missing, mode, partial }: Reportable): string[] {
+function summary(report: Reportable): string[] {
+  if (report.delta) return table(summaryRows(report), 2);
+  return report.missing > 0 ? [`  ${count(report.missing, "trial")} missing`] : [];
+}
+
+export function summaryRows({ delta, margin, ruledOut, lost, gained, missing, mode, partial }: Reportable): string[][] {
   const gaps = missing > 0 ? `${count(missing, "trial")} missing` : "";
-  if (!delta) return gaps ? [`  ${gaps}`] : [];
+  if (!delta) return [["Ruled out", "nothing about a drop, since there was no baseline"]];
   // An interval holds for a sample whose size was fixed beforehand.
-  if (partial?.cause === "early") return table([["Cases", `${lost} lost, ${gained} gained`]], 2);
+  if (partial?.cause === "early")
+    return [
+      ["Cases", `${lost} lost, ${gained} gained`],
+      ["Ruled out", "nothing, since the run stopped early"],
+    ];
   const interval = mode === "exact" && !missing ? "exact" : `interval ${signed(delta.low)} to ${signed(delta.high)}`;
   let excluded = ruledOut === null ? "nothing" : `a drop of ${points(Math.ceil(ruledOut * 1000) / 1000)} or more`;
   if (ruledOut !== null && (mode === "exact" || ruledOut === 0)) {
     excluded = ruledOut === 0 ? "any net drop" : `a drop of more than ${points(ruledOut)}`;
   }
-  const rows = [
+  return [
     ["Change", `${signed(delta.mean)} points (${interval}), margin ${points(margin ?? 0)}`],
     ["Cases", [`${lost} lost`, `${gained} gained`, gaps].filter(Boolean).join(", ")],
     ["Ruled out", `${excluded}, on these cases`],
   ];
-  return table(rows, 2);
 }
 
-function figures({ baseline, candidate, delta, cases, classes, labels, metrics }: Reportable): string[] {
+function figures(report: Reportable): string[] {
+  const { baseline, candidate, delta, cases, classes, labels, metrics } = report;
   const row = (name: string, size: string, before: string, after: string, change = ""): string[] =>
     baseline ? [name, size, before, after, change] : [name, size, after];
   const slices = (prefix: string, all: SliceSummary[], most: number, worstFirst: 1 | -1): string[][] => {
@@ -82,17 +93,23 @@ function figures({ baseline, candidate, delta, cases, classes, labels, metrics }
     });
     return all.length > most ? [...rows, [`${prefix}… ${all.length - shown.length} more, none worse`]] : rows;
   };
-  const spent = (name: string, format: (arm: Arm) => string | false): string[][] => {
-    const [before, after] = [baseline, candidate].map((arm) => arm && format(arm));
-    return before || after ? [row(name, "", before || "unknown", after || "unknown")] : [];
-  };
-  const isPriced = [baseline, candidate].some((arm) => arm?.inputTokens != null);
   return table([
     row("", "cases", "baseline", "candidate", "change"),
     row("Score", String(cases), percent(baseline?.score), percent(candidate.score), signed(delta?.mean)),
     ...slices("  ", classes, MOST_CLASSES, 1),
     ...slices("Metric ", metrics, MOST_OTHER_SLICES, 1),
     ...slices("Label ", labels, MOST_OTHER_SLICES, -1),
+    ...spendingRows(report).map(([name, before, after]) => row(name, "", before, after)),
+  ]);
+}
+
+export function spendingRows({ baseline, candidate }: Reportable): [name: string, before: string, after: string][] {
+  const spent = (name: string, format: (arm: Arm) => string | false): [string, string, string][] => {
+    const [before, after] = [baseline, candidate].map((arm) => arm && format(arm));
+    return before || after ? [[name, before || "unknown", after || "unknown"]] : [];
+  };
+  const isPriced = [baseline, candidate].some((arm) => arm?.inputTokens != null);
+  return [
     ...spent("Cost a trial", ({ costUsd }) => (costUsd === null ? isPriced && "unknown" : dollars(costUsd))),
     ...spent(
       "Tokens in, out",
@@ -100,7 +117,7 @@ function figures({ baseline, candidate, delta, cases, classes, labels, metrics }
     ),
     ...spent("Latency p50", ({ p50Ms }) => p50Ms !== null && milliseconds(p50Ms)),
     ...spent("Latency p95", ({ p95Ms }) => p95Ms !== null && milliseconds(p95Ms)),
-  ]);
+  ];
 }
 
 function brokenCases({ broken, lost, baseline }: Reportable): string[] {

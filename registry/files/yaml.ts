@@ -14,7 +14,11 @@ export interface YamlFile {
 }
 
 /** Reads YAML, and so JSON too. In a file of `rows`, each row's own fields count as text to be matched. */
-export async function readYaml(source: Source, path: string, holds: "settings" | "rows" | "foreign"): Promise<YamlFile> {
+export async function readYaml(
+  source: Source,
+  path: string,
+  holds: "settings" | "rows" | "foreign",
+): Promise<YamlFile> {
   const text = await readText(source, path, MAX_YAML_BYTES, "Use JSONL, which is streamed.");
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;

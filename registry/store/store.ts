@@ -9,6 +9,7 @@ const ObjectRow = z.object({ body: z.union([z.instanceof(Uint8Array), z.instance
 const LedgerRow = z.object({ generation: z.int(), hash: z.string(), body: z.string() });
 export type LedgerRow = z.infer<typeof LedgerRow>;
 const AgentRow = z.object({ agent: z.string() });
+const Named = z.object({ name: z.string() });
 const SlotList = z.object({ slots: z.string().nullable() });
 const TrialRow = z.object({ slot: z.string(), createdMs: z.coerce.number(), body: z.string() });
 export type TrialRow = z.infer<typeof TrialRow>;
@@ -23,6 +24,8 @@ export interface Shelf {
 export interface Store extends LiveStore {
   putObjects(objects: readonly StoredObject[]): Promise<void>;
   getObject(digest: string): Promise<Buffer | undefined>;
+  /** Digests in order, a page at a time. */
+  listObjects(afterDigest: string, limit: number): Promise<string[]>;
   readLedger(agent: string, afterGeneration: number): Promise<LedgerRow[]>;
   /** False if the generation is taken: of two racing writers, one loses. */
   appendLedger(agent: string, row: LedgerRow): Promise<boolean>;
@@ -51,6 +54,10 @@ export function storeOn(engine: Engine): Store {
     async getObject(digest) {
       const [row] = await select(ObjectRow, sql`select body from gate_objects where digest = ${digest}`);
       return row && Buffer.from(new Uint8Array(row.body));
+    },
+    async listObjects(after, limit) {
+      const query = sql`select digest as name from gate_objects where digest > ${after} order by digest limit ${limit}`;
+      return (await select(Named, query)).map(({ name }) => name);
     },
     readLedger: (agent, after) =>
       select(
@@ -82,7 +89,7 @@ export function storeOn(engine: Engine): Store {
             where gate_trials.created_ms < ${sinceMs}`,
       ),
     listAgents: async () =>
-      (await select(AgentRow, sql`select agent from gate_ledger where generation = 1`)).map(({ agent }) => agent),
+      (await select(AgentRow, sql`select distinct agent from gate_ledger order by 1`)).map(({ agent }) => agent),
     deleteTrials: (beforeMs, kept) =>
       write(
         sql`delete from gate_trials where created_ms < ${beforeMs}
