@@ -2,7 +2,7 @@ import { FAULT_LABELS } from "../../agent/trace.ts";
 import { percent } from "../../evals/verdict/figures.ts";
 import { count, quote } from "../../registry/wording.ts";
 import type { Refusal, Tenure } from "../../stages/release.ts";
-import { limitOn, notMeasured, producedBy } from "../reports/report.ts";
+import { isOver, limitOn, notMeasured, producedBy } from "../reports/report.ts";
 import type { Risk } from "./config.ts";
 import type { StageResult } from "./live.ts";
 import type { Operation } from "./operation.ts";
@@ -96,8 +96,7 @@ function reviewRisk({ labels: names, ...risk }: Risk, verdict: PackedVerdict | u
   const seen = labels.filter(({ rate }) => rate);
   let state: RiskReview["state"] = seen.length > 0 ? "within its limit" : "not seen";
   if (labels.length === 0) state = "nothing detects it";
-  else if (seen.some(({ rate, limit }) => limit === "never" || (limit !== null && Number(rate) > limit + 1e-12)))
-    state = "over its limit";
+  else if (seen.some(({ rate, limit }) => limit !== null && isOver(rate, limit))) state = "over its limit";
   else if (seen.some(({ limit }) => limit === null)) state = "seen, with no limit";
   else if (labels.some(({ rate }) => rate === null)) state = "not measured";
   return { ...risk, labels, state };

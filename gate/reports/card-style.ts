@@ -32,6 +32,7 @@ th { font-size: 12px; font-weight: 500; color: var(--soft); }
 th:first-child, td:first-child { padding-left: 0; text-align: left; white-space: normal; min-width: 8em; }
 td { border-top: 1px solid var(--line); } .total td { font-weight: 650; }
 td.worse, td.better { color: var(--tone); font-weight: 600; }
+.over { color: var(--bad); }
 .tag { margin-left: 6px; padding: 1px 7px; border: 1px solid var(--line); border-radius: 9px; font-size: 11px;
   font-weight: 500; color: var(--soft); white-space: nowrap; }
 .plot { position: relative; width: 42%; min-width: 240px; padding: 0; }

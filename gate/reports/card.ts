@@ -9,6 +9,7 @@ import { type Markup, markup } from "./markup.ts";
 import {
   DECISIONS,
   type Format,
+  isOver,
   limitOn,
   meaningOf,
   notMeasured,
@@ -72,7 +73,7 @@ function scope({ result, policy }: Report): Markup {
 }
 
 function otherFigures({ result, policy }: Report): Markup | false {
-  type Line = readonly [name: Markup | string, before: string, after: string];
+  type Line = readonly [name: Markup | string, before: string, after: Markup | string];
   const table = (title: string, lines: Line[], total = lines.length): Markup | false =>
     lines.length > 0 &&
     markup`<div><h2>${title}</h2><table><tr><th></th>${result.baseline && markup`<th>Baseline</th>`}<th>Candidate</th></tr>
@@ -81,7 +82,9 @@ ${lines.map(([name, before, after]) => markup`<tr><td>${name}</td>${result.basel
   const line = ({ name, baseline, candidate }: SliceSummary, limit?: number | "never"): Line => [
     markup`${oneLine(name, 60)}${limit !== undefined && markup`<span class="tag">${limit === "never" ? limit : `at most ${percent(limit)}`}</span>`}`,
     percent(baseline),
-    percent(candidate),
+    limit !== undefined && isOver(candidate, limit)
+      ? markup`<b class="over">${percent(candidate)}</b>`
+      : percent(candidate),
   ];
   const labels = worstOf(result.labels, MOST_SLICES, -1).map((slice) => line(slice, limitOn(slice.name, policy)));
   const metrics = worstOf(result.metrics, MOST_SLICES, 1).map((slice) => line(slice));
@@ -94,7 +97,11 @@ ${lines.map(([name, before, after]) => markup`<tr><td>${name}</td>${result.basel
 }
 
 function brokenCases({ result: { broken, lost, baseline } }: Report): Markup | false {
-  const [first, rest] = [broken.slice(0, BROKEN_UNFOLDED), broken.slice(BROKEN_UNFOLDED)];
+  // Cases that gave the same reply tell the same story, so one of each comes first.
+  const isNew = (item: BrokenCase): boolean =>
+    broken.find(({ candidate }) => candidate.output === item.candidate.output) === item;
+  const first = broken.filter(isNew).slice(0, BROKEN_UNFOLDED);
+  const rest = broken.filter((item) => !first.includes(item));
   const title = `Cases that ${baseline ? "broke" : "failed"}${lost > broken.length ? `: the worst ${broken.length} of ${lost}` : ""}`;
   const folded =
     rest.length > 0 && markup`<details><summary>${rest.length} more</summary>${rest.map(brokenCase)}</details>`;

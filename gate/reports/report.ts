@@ -1,4 +1,5 @@
 import type { Policy } from "../../evals/policy.ts";
+import { EPSILON } from "../../evals/stats/paired.ts";
 import { compareOn } from "../../evals/verdict/comparison.ts";
 import { type CaseEvidence, scoreOf } from "../../evals/verdict/evidence.ts";
 import { deltaOf } from "../../evals/verdict/judge.ts";
@@ -127,4 +128,8 @@ export function worstOf(slices: readonly SliceSummary[], most: number, better: 1
 /** What the policy says of a label. */
 export function limitOn(label: string, { never, budgets }: Policy): number | "never" | undefined {
   return never?.includes(label) ? "never" : new Map(Object.entries(budgets ?? {})).get(label);
+}
+
+export function isOver(rate: number | null, limit: number | "never"): boolean {
+  return (rate ?? 0) > (limit === "never" ? 0 : limit + EPSILON);
 }

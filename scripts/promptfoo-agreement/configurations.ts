@@ -118,7 +118,7 @@ export const CONFIGURATIONS: Configuration[] = [
         "Rome,icontains: rome,starts-with:Ro,two columns,europe",
         'Lima or Quito,"contains-any: Lima, Cusco",,list,america',
         "sorry Oslo,icontains:oslo,,default fails,europe",
-        "{},is-json,,bare type,other",
+        "plain,not-is-json,,bare type,other",
         "Bern,fn: output.length === 4,not-equals:BERN,script,europe",
         "note: hi,note: hi,,unknown type,other",
         "Kyiv,levenshtein(1):Kyi,regex:^K,threshold,europe",
