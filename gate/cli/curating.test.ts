@@ -52,9 +52,10 @@ test("a case that has changed since it failed is not pinned", async () => {
 
 test("a failed live request is pinned", async () => {
   const checks = [{ type: "not-contains", value: "leak", label: "unsafe" }];
-  const app = quiz(2, recorded("a", ["fine", "a leak"]), { checks, live: { keepTextDays: 1 } });
+  const app = quiz(1, recorded("a", ["fine", "a leak"]), { checks, live: { keepTextDays: 1 } });
   const gate = await open(app);
-  await gate.adopt("a.yaml");
+  await gate.evaluate("a.yaml");
+  await gate.promote("v1");
   for (const question of ["q0", "q1"]) await gate.run({ question });
   expect(await app.json("pin", "--live")).toMatchObject({ exit: 0, inSuite: false, added: [expect.any(String)] });
   expect(rowsOf(app, "regressions.jsonl")).toMatchObject([
