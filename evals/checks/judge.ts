@@ -45,9 +45,11 @@ export const judgeCheck: CheckType<z.infer<typeof JudgeKeys>> = {
       file: spec.decisions ? { source, path: resolve(folder, spec.decisions) } : undefined,
     };
     await bench.seat(judge);
+    for (const ruling of rulings) if (ruling.case) bench.caseIds.named.add(ruling.case);
     return {
       content: { judge: judge.digest, adjudications: rulings },
       testFor({ fields }) {
+        if (rulings.length > 0 && fields.id) bench.caseIds.judged.add(toText(fields.id));
         const shown = Object.fromEntries(context.map((name) => [name, requireField(fields, name)]));
         const matter = { rubric: template.render(fields), context: shown };
         if (!matter.rubric.trim()) throw badInput("empty_value", "its rubric comes out empty.");
@@ -70,6 +72,6 @@ export const judgeCheck: CheckType<z.infer<typeof JudgeKeys>> = {
 
 /** A ruling for this case goes before one for any case. */
 function rulingOn(rulings: readonly Adjudication[], texts: (string | null)[], id: string): Adjudication | undefined {
-  const onText = rulings.filter(({ output }) => texts.includes(output));
+  const onText = rulings.filter(({ output }) => texts.some((text) => text?.normalize() === output));
   return onText.find((ruling) => ruling.case === id) ?? onText.find((ruling) => ruling.case === undefined);
 }

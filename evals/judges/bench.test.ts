@@ -64,12 +64,16 @@ describe("a judge", () => {
 
   test("is overruled on one exact output, which changes the suite", async () => {
     const rulings = [{ output: "so rude", verdict: "pass", by: "sam", reason: "A quotation." }];
-    const { evaluate, change } = await setUp(["so rude", "so rude!"], { files: { "ruled.jsonl": rulings } });
+    const { app, evaluate, change } = await setUp(["so rude", "so rude!"], { files: { "ruled.jsonl": rulings } });
     const before = await evaluate();
     change({ adjudications: "ruled.jsonl" });
     const after = await evaluate();
     expect([before.candidate.score, after.candidate.score, after.calls]).toEqual([0, 0.5, 0]);
     expect(after.suite).not.toBe(before.suite);
+    app.write({ "ruled.jsonl": [{ ...rulings[0], case: "q1" }] });
+    expect((await evaluate()).candidate.score).toBe(0);
+    app.write({ "ruled.jsonl": [{ ...rulings[0], case: "q7" }] });
+    await expect(evaluate()).rejects.toThrow('no judged case has the id "q7"');
   });
 
   test("counts against a cap", async () => {

@@ -7,7 +7,7 @@ import { badInput, GateError, locate } from "../../registry/errors.ts";
 import type { Fields } from "../../registry/fields.ts";
 import type { Source } from "../../registry/files/source.ts";
 import type { Shelf } from "../../registry/store/store.ts";
-import { clip } from "../../registry/wording.ts";
+import { clip, quote, suggest } from "../../registry/wording.ts";
 import { Budget } from "../runner/budget.ts";
 import type { Ask, SideModel } from "../side-model.ts";
 import { JudgeDecision, type Matter, questionOn, readDecision } from "./decision.ts";
@@ -32,6 +32,8 @@ type Outcome = JudgeDecision | string;
 export class Bench {
   readonly site: Site;
   readonly judges = new Map<string, Judge>();
+  /** The ids of the cases that adjudications name, and of those that a judge applies to. */
+  readonly caseIds = { named: new Set<string>(), judged: new Set<string>() };
   budget = new Budget();
   /** Calls to judges so far. */
   calls = 0;
@@ -67,6 +69,15 @@ export class Bench {
     if (typeof outcome === "string") return outcome;
     file?.used.set(key, { judge: judge.name, text: clip(matter.text, 200), ...outcome });
     return outcome;
+  }
+
+  /** A ruling for a misspelt case would never apply, and nobody would know. */
+  requireCases(): void {
+    const { named, judged } = this.caseIds;
+    const unknown = [...named].find((id) => !judged.has(id));
+    if (unknown === undefined) return;
+    const problem = `no judged case has the id ${quote(unknown)}. ${suggest(unknown, judged)}`;
+    throw badInput("unknown_case", `adjudications: ${problem}`);
   }
 
   requireFiles(): void {

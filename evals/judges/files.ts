@@ -34,7 +34,7 @@ export async function addDecisions(source: Source, path: string, rows: ReadonlyM
 
 /** Somebody's ruling on one exact output, which stands in place of the judge's. */
 const Adjudication = z.strictObject({
-  output: z.string(),
+  output: z.string().normalize(),
   /** Without it, the ruling holds for this output on any case. */
   case: optionalCell(Name),
   verdict: Ruling,

@@ -68,6 +68,7 @@ export async function loadSuite(
     const unused = book.common.findIndex((check) => !book.used.has(check));
     if (unused >= 0) throw badInput("invalid_check", `suite.checks[${unused}]: its when matches no case.`);
 
+    bench?.requireCases();
     const services = await packServices(config.services, book.workshop);
     const checks = book.common.map(({ definition }) => definition);
     const controls = await readControls(config.controls ?? [], origin, cases);

@@ -52,7 +52,13 @@ interface Failure {
 export async function pin(workspace: Workspace, options: PinOptions): Promise<PinResult> {
   const { ref, live } = options;
   const path = targetPath(workspace, options.to, "regressions.jsonl");
-  if (live) return pinFailures(workspace, path, await liveFailures(workspace, ref), options);
+  if (live) {
+    const failures = await liveFailures(workspace, ref);
+    if (failures.length === 0 && workspace.project.live.keepTextDays === 0) {
+      throw badInput("usage", "The text of live requests is not kept, so none can be pinned. Set live.keepTextDays.");
+    }
+    return pinFailures(workspace, path, failures, options);
+  }
   if (ref === undefined) throw badInput("usage", "Name a verdict or a bundle, or add --live.");
   return withSuite(workspace, async (suite) =>
     pinFailures(workspace, path, await trialFailures(workspace, suite, ref, options.label), options),
