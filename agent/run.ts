@@ -15,6 +15,8 @@ export interface Setting {
   seed: number;
   /** Tool results that a case gives, by tool. */
   mocks?: Fields | undefined;
+  /** The script that `decide` follows, as data, for a run on another machine. */
+  approvals?: unknown;
   /** For a shadow: the live arm's run, whose reads it gets in place of its own. */
   live?: Trace | undefined;
   /** A role that has to approve every write. */

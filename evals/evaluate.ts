@@ -34,6 +34,8 @@ export interface RunOptions extends Caps {
   subset?: string | undefined;
   /** `false` runs every case, even once a regression has been shown. */
   stopEarly?: boolean | undefined;
+  /** Has `gate worker` processes run the trials. */
+  workers?: boolean | undefined;
   /** Stops the run. Finished trials stay stored. */
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
@@ -61,6 +63,8 @@ export interface Outcome {
   calls: number;
   judgeCalls: number;
 }
+
+const SPREAD_CONCURRENCY = 128;
 
 /** All that is settled before any call is made. */
 interface Setup extends Arms {
@@ -160,9 +164,9 @@ export async function evaluateBundles(evaluation: Evaluation, options: RunOption
 async function run(
   { suite, site, budget, now }: Evaluation,
   { arms, cases, plan, policy }: Setup,
-  { signal, concurrency = DEFAULT_CONCURRENCY, onProgress }: RunOptions,
+  { signal, workers, concurrency = workers ? SPREAD_CONCURRENCY : DEFAULT_CONCURRENCY, onProgress }: RunOptions,
 ): Promise<Gathered & Pick<Collector, "oldestMs">> {
-  const runtime = new Runtime(site, suite.services);
+  const runtime = new (workers ? (await import("./workers/spread.ts")).SpreadRuntime : Runtime)(site, suite.services);
   const interrupt = (): void => {
     const stop = new GateError(
       "environment",

@@ -1,3 +1,4 @@
+import type { Pruned } from "../stages/prune.ts";
 import { type ActionResult, decide } from "./operations/approve.ts";
 import { type CalibrateOptions, type CalibrateResult, calibrate } from "./operations/calibrate.ts";
 import type { Acting, ChangeResult } from "./operations/change.ts";
@@ -24,7 +25,9 @@ import { type RollbackOptions, rollback } from "./operations/rollback.ts";
 import { type ShowOptions, type ShowResult, show } from "./operations/show.ts";
 import { type StatusResult, status } from "./operations/status.ts";
 import { type ReplayOptions, type ReplayResult, type RunResult, replay, run } from "./operations/traffic.ts";
+import { backup, type CopyResult, copy, pruneStore } from "./operations/upkeep.ts";
 import { type StoreVerification, verifyStore } from "./operations/verify.ts";
+import { type WorkerOptions, worker } from "./operations/worker.ts";
 import type { ReportFiles } from "./reports/wanted.ts";
 import type { RunningServer, ServeOptions } from "./server/serve.ts";
 import { type OpenOptions, openWorkspace } from "./workspace.ts";
@@ -44,6 +47,7 @@ export type {
   CalibrateOptions,
   CalibrateResult,
   ChangeResult,
+  CopyResult,
   DiffResult,
   DryRunResult,
   EvaluateManyResult,
@@ -60,6 +64,7 @@ export type {
   PinOptions,
   PinResult,
   PromoteOptions,
+  Pruned,
   RegisterResult,
   ReplayOptions,
   ReplayResult,
@@ -75,6 +80,7 @@ export type {
   ShowResult,
   StatusResult,
   StoreVerification,
+  WorkerOptions,
 };
 
 /** The commands as functions. Each resolves to the document that its command prints with `--json`. */
@@ -106,6 +112,10 @@ export interface Gate {
   evidence(ref: string, options?: EvidenceOptions): Promise<EvidenceResult>;
   /** Checks the store. `verifyPack` checks a pack, and needs no project. */
   verify(): Promise<StoreVerification>;
+  copyStore(sides: { from?: string; to?: string }): Promise<CopyResult>;
+  backup(file: string): Promise<CopyResult>;
+  prune(options?: { days?: number }): Promise<Pruned>;
+  worker(options: WorkerOptions): Promise<{ trials: number }>;
   close(): Promise<void>;
 }
 
@@ -137,6 +147,10 @@ export async function openGate(options: OpenOptions = {}): Promise<Gate> {
     export: (ref, settings) => exportTrials(workspace, ref, settings),
     evidence: (ref, settings) => evidence(workspace, ref, settings),
     verify: () => verifyStore(workspace),
+    copyStore: (sides) => copy(workspace, sides),
+    backup: async (file) => backup(workspace, file),
+    prune: (settings) => pruneStore(workspace, settings),
+    worker: (settings) => worker(workspace, settings),
     close: () => workspace.store.close(),
   };
 }

@@ -1,5 +1,6 @@
 import { badInput, messageOf } from "./errors.ts";
 import type { Fields } from "./fields.ts";
+import { withinRegexTime } from "./regex-time.ts";
 
 /** Throws when it reads a field that is not there, or compares unlike things: it never guesses false. */
 export type Condition = (scope: Fields) => boolean;
@@ -39,7 +40,7 @@ export async function compileExpression(source: string, variables: readonly stri
   return (scope) => {
     let result: unknown;
     try {
-      result = evaluate(scope);
+      result = source.includes("matches") ? withinRegexTime(source, () => evaluate(scope)) : evaluate(scope);
     } catch (failure) {
       throw new Error(firstLine(failure), { cause: failure });
     }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { badInput, messageOf } from "./errors.ts";
 import type { Fields } from "./fields.ts";
-import { regexTimer } from "./regex-time.ts";
+import { timedTest } from "./regex-time.ts";
 
 export const JsonSchema = z.record(z.string(), z.unknown());
 
@@ -11,8 +11,7 @@ export type Validator = (value: unknown) => string | undefined;
 const timedRegex = Object.assign(
   (source: string, flags: string) => {
     const regex = new RegExp(source, flags);
-    const timed = regexTimer(regex);
-    return { test: (text: string) => timed(text.length, () => regex.test(text)), toString: () => String(regex) };
+    return { test: timedTest(regex), toString: () => String(regex) };
   },
   { code: "timedRegex" },
 );

@@ -21,6 +21,14 @@ export function regexTimer({ source }: RegExp): RegexTimer {
     choices * (length + 2) ** (repeats + 1) <= SURELY_QUICK ? work() : withinRegexTime(`/${source}/`, work);
 }
 
+export function timedTest(regex: RegExp): (text: string) => boolean {
+  let timed: RegexTimer | undefined;
+  return (text) => {
+    timed ??= regexTimer(regex);
+    return timed(text.length, () => regex.test(text));
+  };
+}
+
 const CALL = new Script("work()");
 const SANDBOX: { work?: () => unknown } = {};
 

@@ -1,5 +1,6 @@
 import { badInput } from "../../registry/errors.ts";
 import { type Fields, isFields, jsonIn, toText } from "../../registry/fields.ts";
+import { timedTest } from "../../registry/regex-time.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { compileRegex } from "./pick.ts";
 import { compileValue } from "./value.ts";
@@ -52,8 +53,8 @@ function compileOperators(pattern: Fields, exact: boolean): Matcher {
       return (value) => choices.some((fits) => fits(value));
     }
     if (operator === "$regex" && typeof operand === "string" && operand) {
-      const regex = compileRegex(operand);
-      return (value) => regex.test(toText(value));
+      const matches = timedTest(compileRegex(operand));
+      return (value) => matches(toText(value));
     }
     if ((operator === "$min" || operator === "$max") && typeof bound === "number" && Number.isFinite(bound)) {
       // An amount that is sent as text must not slip past a `not-` check on its size.

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { badInput, messageOf } from "../../registry/errors.ts";
 import { jsonIn, toText } from "../../registry/fields.ts";
+import { regexTimer } from "../../registry/regex-time.ts";
 import { quote } from "../../registry/wording.ts";
 
 export const Pick = z
@@ -52,12 +53,18 @@ function regexPicker(source: string, { flags = "", group, last }: Pick): (value:
   if (typeof wanted === "number" ? wanted >= groups.length : !(wanted in (named ?? {}))) {
     throw badInput("invalid_check", `/${source}/ has no group ${wanted}.`);
   }
-  return (value) => {
+  const timed = regexTimer(regex);
+  const search = (text: string): RegExpMatchArray | undefined => {
     let found: RegExpMatchArray | undefined;
-    for (const match of toText(value).matchAll(regex)) {
+    for (const match of text.matchAll(regex)) {
       found = match;
       if (!last) break;
     }
+    return found;
+  };
+  return (value) => {
+    const text = toText(value);
+    const found = timed(text.length, () => search(text));
     return typeof wanted === "number" ? found?.[wanted] : found?.groups?.[wanted];
   };
 }

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { canonicalJson } from "../../registry/digest.ts";
 import { jsonIn, toText } from "../../registry/fields.ts";
+import { timedTest } from "../../registry/regex-time.ts";
 import { quote } from "../../registry/wording.ts";
-import type { CheckType } from "./check.ts";
+import type { CheckType, Test } from "./check.ts";
 import { compileRegex } from "./pick.ts";
 import { compileList, compileValue, ValueKeys } from "./value.ts";
 
@@ -78,14 +79,22 @@ const RegexKeys = ValueKeys.extend({
     .optional(),
 });
 
+function regexTest(pattern: RegExp): Test {
+  const matches = timedTest(pattern);
+  return { expectation: () => `match ${pattern}`, observe: (subject) => matches(toText(subject)) };
+}
+
 const regex: CheckType<z.infer<typeof RegexKeys>> = {
   schema: RegexKeys,
   prepare(spec) {
     const read = compileValue(spec);
+    let last: { source: string; test: Test } | undefined;
     return {
       testFor({ fields }) {
-        const pattern = compileRegex(toText(read(fields)), spec.flags);
-        return { expectation: () => `match ${pattern}`, observe: (subject) => pattern.test(toText(subject)) };
+        const source = toText(read(fields));
+        // Most patterns are the same for every case.
+        if (last?.source !== source) last = { source, test: regexTest(compileRegex(source, spec.flags)) };
+        return last.test;
       },
     };
   },

@@ -124,6 +124,7 @@ export class Collector implements TrialSource {
           id: randomUUID(),
           seed,
           mocks: request.mocks,
+          approvals: request.approvals,
           decide: scriptedDecider(request),
         });
         const isFree = brokeDown(trace) || arm.registered.bundle.model?.provider === "fixture";

@@ -9,7 +9,7 @@ import type { Trace } from "../../agent/trace.ts";
 import { ProviderError } from "../../models/model.ts";
 import type { Registered } from "../../registry/bundle.ts";
 import { GateError, outOfReach } from "../../registry/errors.ts";
-import { openQueue, type Queue, type Task, TaskResult, WORKER_LEASE_MS } from "./queue.ts";
+import { openQueue, type Queue, Task, TaskResult, WORKER_LEASE_MS } from "./queue.ts";
 
 const SHARE_SIZE = 4;
 const POLL_MS = 25;
@@ -53,7 +53,11 @@ export class SpreadRuntime extends Runtime {
         new Promise((resolve, reject) => {
           this.cancelled.throwIfAborted();
           const subject = subjectOf(registered, this.#services, this.#site.env);
-          this.#unsent.push({ task: { bundle: { version, digest }, subject, input, setting }, resolve, reject });
+          this.#unsent.push({
+            task: { bundle: { version, digest }, subject, input, setting: Task.shape.setting.parse(setting) },
+            resolve,
+            reject,
+          });
         }),
     };
   }

@@ -45,6 +45,7 @@ function addEvaluate(program: Command, session: Session): void {
     .option("--baseline <ref>", "what to compare with (default: active)")
     .option("--repeats <n>", "trials of each case (default: 3, or 1 above 200 cases)", numberFlag)
     .option("--concurrency <n>", "trials in flight at once (default: 8)", numberFlag)
+    .option("--workers", "have gate worker processes run the trials (concurrency: 128 in all)")
     .option("--subset <name>", "only one of suite.subsets; a pass is no evidence for promotion")
     .option("--dry-run", "print the calls, the likely cost and the smallest drop that would show; call nothing")
     .option("--max-cost <dollars>", "start no call once this much is spent", numberFlag)

@@ -127,7 +127,11 @@ function addServer(program: Command, session: Session): void {
     .action((flags: ServeOptions) =>
       inProject(session, async (workspace) => {
         const stopped = session.interruption();
-        const server = await (await import("../server/serve.ts")).serve([workspace], { ...flags, onChange: tell });
+        const server = await (await import("../server/serve.ts")).serve([workspace], {
+          ...flags,
+          ownsProcess: true,
+          onChange: tell,
+        });
         tell(`serving ${workspace.agent} at ${server.url}`);
         if (!stopped.aborted) await once(stopped, "abort");
         await server.close();

@@ -85,13 +85,16 @@ function figures(report: Reportable): string[] {
   const row = (name: string, size: string, before: string, after: string, change = ""): string[] =>
     baseline ? [name, size, before, after, change] : [name, size, after];
   const slices = (prefix: string, all: SliceSummary[], most: number, worstFirst: 1 | -1): string[][] => {
-    const rank = ({ change, candidate }: SliceSummary): number => worstFirst * (change ?? candidate ?? 0);
+    // A slice that a reason names comes first, whatever its figures.
+    const isNamed = (name: string): boolean => report.reasons.some(({ message }) => message.includes(quote(name)));
+    const rank = ({ name, change, candidate }: SliceSummary): number =>
+      worstFirst * (change ?? candidate ?? 0) - 3 * Number(isNamed(name));
     const shown = all.length > most ? all.toSorted((a, b) => rank(a) - rank(b)).slice(0, most - 1) : all;
     const rows = shown.map(({ name, critical, ...slice }) => {
       const title = `${prefix}${oneLine(name, 36)}${critical ? " (critical)" : ""}`;
       return row(title, String(slice.cases), percent(slice.baseline), percent(slice.candidate), signed(slice.change));
     });
-    return all.length > most ? [...rows, [`${prefix}… ${all.length - shown.length} more, none worse`]] : rows;
+    return all.length > most ? [...rows, [`${prefix}… ${all.length - shown.length} more`]] : rows;
   };
   return table([
     row("", "cases", "baseline", "candidate", "change"),

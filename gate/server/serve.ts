@@ -20,6 +20,8 @@ export interface ServeOptions {
   port?: number | undefined;
   host?: string | undefined;
   requireTokens?: boolean | undefined;
+  /** Lets the server replace the global Request and Response with quicker ones. */
+  ownsProcess?: boolean | undefined;
   /** Told of each change that the controller makes. */
   onChange?: ((message: string) => void) | undefined;
 }
@@ -61,7 +63,12 @@ export async function serve(
       hosted.push({ workspace, tokens, gateway, onceLive: onceLive(workspace, gateway) });
     }
     for (const one of hosted) void followTokens(one, stop.signal, warn);
-    server.on("request", getRequestListener(createApp(hosted, needsToken, warn).fetch));
+    server.on(
+      "request",
+      getRequestListener(createApp(hosted, needsToken, warn).fetch, {
+        overrideGlobalObjects: options.ownsProcess ?? false,
+      }),
+    );
     return { url: await listen(server, host, port), close };
   } catch (error) {
     await close();
