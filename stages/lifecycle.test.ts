@@ -75,7 +75,10 @@ describe("promote", () => {
 
   test("does not skip the default stages, except for the first release", async () => {
     const { release } = await setUp({ config: { stages: undefined }, live: ["v1"] });
-    expect(await release("v2")).toMatchObject(refused("stages_unavailable", "v1"));
+    expect(await release("v2")).toMatchObject({
+      active: { version: "v1" },
+      rollout: { version: "v2", stage: "shadow" },
+    });
   });
 
   test("by override needs a reason, and shows for as long as the bundle is live", async () => {
@@ -145,13 +148,15 @@ describe.each(ENGINES)("on %s", (engine) => {
   ])("a rollback that is overtaken %s", async (_name, overtake, outcome) => {
     const { app, gate } = await setUp({ engine, live: ["v1", "v2"] });
     await gate.evaluate("v3");
-    const { ledger, store } = await openWorkspace({ cwd: app.folder, env: app.env });
+    const workspace = await openWorkspace({ cwd: app.folder, env: app.env });
+    const { ledger, store } = workspace;
     let overtaken = null;
     const append = async (...args) => {
       overtaken ??= await overtake(gate);
       return ledger.append(...args);
     };
-    expect((await rollBack({ ...ledger, append }, {}).finally(store.close)).outcome).toBe(outcome);
+    const site = { ...workspace, ledger: { ...ledger, append } };
+    expect((await rollBack(site, {}, await ledger.read()).finally(store.close)).outcome).toBe(outcome);
     expect(overtaken.code).toBeUndefined();
     expect((await gate.status()).active.version).toBe("v1");
     expect(await gate.rollback({ to: "v3" })).toMatchObject({ outcome: "refused" });

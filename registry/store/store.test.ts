@@ -6,6 +6,7 @@ import { databaseUrl, ENGINES } from "../../testing/database.ts";
 import { quiz } from "../../testing/library.ts";
 import { project } from "../../testing/project.ts";
 import { bytesObject } from "../digest.ts";
+import { NEVER_EXPIRES } from "./live.ts";
 import { readObject } from "./objects.ts";
 import { openStore } from "./open.ts";
 import { openPostgres } from "./postgres.ts";
@@ -13,6 +14,7 @@ import { openSqlite } from "./sqlite.ts";
 
 const shelf = { subject: "s", sinceMs: 0 };
 const trial = (slot, body, createdMs = 1_800_000_000_000) => ({ slot, createdMs, body });
+const document = (id, more) => ({ id, state: "held", expiresMs: 100, body: "{}", ...more });
 const event = (generation, body = "{}") => ({ generation, hash: "h", body });
 
 describe.each(ENGINES)("on %s", (engine) => {
@@ -94,6 +96,54 @@ describe.each(ENGINES)("on %s", (engine) => {
     const rows = Array.from({ length: 300 }, (_, n) => trial(`s${n}`, "{}"));
     const written = await Promise.all(stores.map((each, n) => each.putTrials(shelf, n ? rows : rows.toReversed())));
     expect(written.reduce((a, b) => a + b)).toBe(300);
+  });
+
+  test("a document is found by its id or its state until it expires, and is then swept away", async () => {
+    const { store } = await setUp();
+    const body = JSON.stringify("a\0b \ud83d");
+    await store.putDocuments("c", [
+      document("x", { body }),
+      document("y", { state: "done", expiresMs: NEVER_EXPIRES }),
+    ]);
+    await store.putDocuments("other", [document("x")]);
+    expect(await store.getDocument("c", "x", 99)).toEqual(document("x", { body, revision: 1 }));
+    expect(await store.listDocuments("c", ["held"], 99)).toMatchObject([{ id: "x" }]);
+    expect(await store.getDocument("c", "x", 100)).toBeUndefined();
+    expect(await store.listDocuments("c", ["held", "done"], 100)).toMatchObject([{ expiresMs: NEVER_EXPIRES }]);
+    expect(await store.deleteExpired(100)).toBe(2);
+    expect([await store.deleteDocument("c", "y"), await store.deleteDocument("c", "y")]).toEqual([true, false]);
+  });
+
+  test("of racing writers, one wins each revision of a document", async () => {
+    const { store, connect } = await setUp();
+    const stores = [store, await connect(), await connect()];
+    for (const revision of [1, 2]) {
+      const won = await Promise.all(
+        stores.map((each, n) => each.swapDocument("c", document("x", { revision, body: `${n}` }))),
+      );
+      expect(won.filter(Boolean)).toHaveLength(1);
+      expect(await store.getDocument("c", "x", 0)).toMatchObject({ revision, body: `${won.indexOf(true)}` });
+    }
+    await store.putDocuments("c", [document("x")]);
+    for (const [id, revision] of [
+      ["x", 3],
+      ["x", 5],
+      ["y", 2],
+    ]) {
+      expect(await store.swapDocument("c", document(id, { revision }))).toBe(false);
+    }
+  });
+
+  test("racing batches of observations are all kept, and numbered without gaps", async () => {
+    const { store, connect } = await setUp();
+    const stores = [store, await connect(), await connect()];
+    const numbers = Array.from({ length: 30 }, (_, n) => n + 1);
+    await Promise.all(numbers.map((n) => stores[n % 3].appendObservations("s", `${n}`)));
+    const rows = await store.readObservations("s", 0, 100);
+    expect(rows.map(({ batch }) => batch)).toEqual(numbers);
+    expect(new Set(rows.map(({ body }) => Number(body)))).toEqual(new Set(numbers));
+    expect(await store.readObservations("s", 10, 2)).toEqual(rows.slice(10, 12));
+    expect(await store.readObservations("other", 0, 100)).toEqual([]);
   });
 
   test("several processes can be the first to open it", async () => {
