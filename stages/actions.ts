@@ -146,7 +146,9 @@ export async function decideAction(books: Books, runtime: Runtime, release: Rele
   const { record, action } = open;
   const outcome = ruling.approve ? "approved" : "rejected";
   const journal = journalOf(books, open);
-  const trace = structuredClone(record.trace);
+  // Once it is decided it is no longer held, or a run that then broke off could be decided a second time.
+  const trace: Trace = structuredClone(record.trace);
+  if (trace.outcome === "held") trace.outcome = undefined;
   if (!ruling.approve && (action.state !== "held" || wasRolledBack(record, release))) {
     return (await journal.save("cancelled", trace)) ? { outcome, action, trace } : gone;
   }

@@ -103,22 +103,24 @@ export class Journal {
     } finally {
       clearInterval(this.#heartbeat);
       const last = trace ?? this.#checkpointed;
-      if (last && (this.isStored || last.outcome === "held")) await this.save(stateOf(last), last);
+      // A run that broke off after a person's decision waits to be taken up again, as if its process had died.
+      if (last && from && !trace && stateOf(last) === "finished") await this.save("running", last, 0);
+      else if (last && (this.isStored || last.outcome === "held")) await this.save(stateOf(last), last);
     }
   }
 
-  save(state: RunRecord["state"], trace: Trace): Promise<boolean> {
-    const saved = this.#saving.then(() => this.#swap(state, trace));
+  save(state: RunRecord["state"], trace: Trace, leaseMs = RUN_LEASE_MS): Promise<boolean> {
+    const saved = this.#saving.then(() => this.#swap(state, trace, leaseMs));
     this.#saving = saved.catch(() => false);
     return saved;
   }
 
-  async #swap(state: RunRecord["state"], trace: Trace): Promise<boolean> {
+  async #swap(state: RunRecord["state"], trace: Trace, leaseMs: number): Promise<boolean> {
     const { store, agent, now } = this.#books;
     const nowMs = now().getTime();
     const asked = stepsOf(trace, "approval").at(-1);
     const untilMs = Math.round(
-      nowMs + (state === "held" ? (asked?.expiresSeconds ?? DEFAULT_HOLD_SECONDS) * 1000 : RUN_LEASE_MS),
+      nowMs + (state === "held" ? (asked?.expiresSeconds ?? DEFAULT_HOLD_SECONDS) * 1000 : leaseMs),
     );
     const textMs = Math.max(this.#keepTextMs, asked ? KEEP_MS.text : 0);
     const isOver = state === "finished" || state === "cancelled";

@@ -1,6 +1,6 @@
 import { Fault, isOutage } from "../../models/model.ts";
 import { shortHash } from "../../registry/digest.ts";
-import { messageOf } from "../../registry/errors.ts";
+import { GateError, messageOf } from "../../registry/errors.ts";
 import type { Run } from "../run.ts";
 import type { ToolStep } from "../trace.ts";
 
@@ -20,6 +20,7 @@ export async function sendWrite(
     throw new Fault("crash", `the outcome of ${step.tool} is unknown: ${why}`);
   };
   if (step.idempotencyKey && !isIdempotent) giveUp("the run was interrupted, and the tool is not idempotent");
+  const isFirstTry = step.idempotencyKey === undefined;
   step.idempotencyKey ??= shortHash(`${trace.id} ${step.call}`);
   step.status = "started";
   await setting.checkpoint?.(trace);
@@ -27,6 +28,12 @@ export async function sendWrite(
     await send(step.idempotencyKey);
   } catch (error) {
     step.status = "unknown";
+    if (isFirstTry && error instanceof GateError && error.code === "missing_secret") {
+      // There was no address or credential to send it with, so its outcome is known, and it can be tried afresh.
+      trace.steps.splice(trace.steps.indexOf(step), 1);
+      await setting.checkpoint?.(trace);
+      throw error;
+    }
     // Outside live traffic nothing real is at stake, and an outage is a gap in the evidence like any other.
     if (trace.mode === "live" && (error instanceof Fault || isOutage(error))) giveUp(messageOf(error));
     throw error;

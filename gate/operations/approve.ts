@@ -37,11 +37,11 @@ export async function decide(
     const { outcome, action, trace } = decided;
     const run = afterRun(replyOf(versionOf(release, action.digest), trace), trace);
     const closed = `The run is closed. Nothing more will be sent for ${action.tool}.`;
-    const message = approve
-      ? `Approved ${action.tool}.`
-      : action.state === "held"
-        ? `Rejected ${action.tool}. It did not run.`
-        : closed;
+    const [yes, no] =
+      action.state === "held"
+        ? [`Approved ${action.tool}.`, `Rejected ${action.tool}. It did not run.`]
+        : ["The run was taken up again.", closed];
+    const message = approve ? yes : no;
     return { outcome, message, action, run, next: approve || action.state === "held" ? run.next : "gate status" };
   } finally {
     if (!runtime) await own.close();
