@@ -2,6 +2,8 @@ import * as z from "zod";
 import { CanaryKeys, type RolloutStep, ShadowKeys } from "../registry/rollout-plan.ts";
 import { Url, VariableName } from "../registry/secrets.ts";
 
+export const DEFAULT_DEADLINE_DAYS = 7;
+
 const Percents = z
   .array(z.int().min(1).max(99))
   .min(1)
@@ -17,6 +19,10 @@ const Stage = z
     const { advanceOn, signOff } = shadow ?? canary ?? {};
     return advanceOn !== "time" || signOff;
   }, '"advanceOn: time" needs a signOff, since nothing else would stand behind it')
+  .refine(({ shadow, canary }) => {
+    const { advanceOn, minSeconds = 0, deadlineDays = DEFAULT_DEADLINE_DAYS } = shadow ?? canary ?? {};
+    return advanceOn !== "time" || minSeconds < deadlineDays * 86_400;
+  }, "would reach its deadline before minSeconds has passed. Raise deadlineDays")
   .transform(({ shadow, canary }): RolloutStep[] => {
     if (shadow !== undefined) return [{ stage: "shadow", ...shadow }];
     const { steps = [5, 25, 50], ...keys } = canary ?? {};

@@ -60,6 +60,14 @@ function lackOfEvidence(
   nowMs: number,
 ): { code: string; reason: string; keysNeeded?: number } | undefined {
   const [keys, requests] = [seen.keys.candidate, seen.requests.candidate];
+  // A tie with an active bundle that is down shows nothing.
+  const broken = seen.metrics.find(
+    ({ name, rates }) => (name === "error" || name === "check") && rates.candidate === 1,
+  );
+  if (broken) {
+    const reason = `It had ${FAILURES[broken.name]} on every request so far, ${requests} in all.`;
+    return { code: "not_shown_safe", reason };
+  }
   const stuck = seen.metrics.find(({ keysNeeded }) => keysNeeded === null);
   if (stuck) {
     const reason = `Its rate of ${FAILURES[stuck.name]} is not shown to be no worse after ${count(keys, "key")}, and at this pace will not be.`;
@@ -71,7 +79,7 @@ function lackOfEvidence(
     seen.signalled >= Math.min(LEAST_SIGNALLED_KEYS, Math.max(1, keys)) || phase.step?.signals === "operational";
   if (!hasSignal && (needed === 0 || (seen.signalled === 0 && keys >= LEAST_SIGNALLED_KEYS))) {
     const advice =
-      'Add a check that needs no expected answer, send feedback, or set "signals: operational" for the next rollout.';
+      'Add a check that needs no expected answer, send feedback within settleSeconds, or set "signals: operational" for the next rollout.';
     return { code: "no_signal", reason: `Too few requests have any signal of quality. ${advice}` };
   }
   if (needed === 0) return undefined;

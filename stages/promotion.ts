@@ -26,24 +26,10 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
   const { version } = versionOf(release, bundle);
   const evaluate = `gate evaluate ${version}`;
 
-  if (release.rollout && release.rollout.digest !== bundle) {
-    const rolling = versionOf(release, release.rollout.digest).version;
-    return refuse(
-      "rollout_in_progress",
-      `${rolling} is rolling out, and an agent has one rollout at a time.`,
-      `gate rollback ${rolling}`,
-    );
-  }
-  const rolledBackAt = release.rolledBack.get(bundle);
   const own = release.verdicts.filter((verdict) => verdict.bundle === bundle);
-  const fresh = own.filter(({ generation }) => generation > (rolledBackAt ?? 0));
-  if (rolledBackAt !== undefined && fresh.length === 0) {
-    return refuse("rolled_back", `${version} was rolled back, and has not been evaluated since.`, evaluate);
-  }
-  if (rolledBackAt !== undefined && !reason) {
-    const message = `${version} was rolled back. Say why it may return.`;
-    return refuse("rolled_back", message, `gate promote ${version} --reason "…"`);
-  }
+  const fresh = own.filter(({ generation }) => generation > (release.rolledBack.get(bundle) ?? 0));
+  const obstacle = obstacleTo(release, promotion, fresh.length > 0);
+  if (obstacle) return obstacle;
 
   const onTodaysRules = fresh.filter((verdict) => verdict.suite === promotion.suite && verdict.policy === policy);
   const standing = onTodaysRules.filter((verdict) => !hasExpired(verdict, promotion.now));
@@ -57,11 +43,8 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
     if (!promotion.hasNeverLabels || (last?.never === "clear" && !hasExpired(last, promotion.now))) {
       return { outcome: "activated", event };
     }
-    return refuse(
-      "never",
-      `An override never lifts policy.never, and ${version} is not shown to be clear of it.`,
-      evaluate,
-    );
+    const message = `An override never lifts policy.never, and ${version} is not shown to be clear of it.`;
+    return refuse("never", message, evaluate);
   }
 
   if (!verdict)
@@ -70,11 +53,8 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
     return refuse("evidence_expired", `The verdict on ${version} expired at ${verdict.expiresAt}.`, evaluate);
   }
   if (standing.some(({ repeats }) => repeats > verdict.repeats)) {
-    return refuse(
-      "no_evidence",
-      `${version} has more trials now than its verdict against the active bundle saw.`,
-      evaluate,
-    );
+    const message = `${version} has more trials now than its verdict against the active bundle saw.`;
+    return refuse("no_evidence", message, evaluate);
   }
   if (verdict.decision === "block") return refuse("blocked", `${version} is blocked.`, `gate show ${version}`);
   if (verdict.decision === "inconclusive") {
@@ -85,6 +65,28 @@ export function decidePromotion(release: Release, promotion: Promotion): Promoti
   if (!gauge) throw new Error("a rollout needs a gauge");
   const pinned = { baseline: release.active.digest, verdict: verdict.verdict, policy, gauge, steps };
   return { outcome: "advanced", event: { type: "rolloutStarted", bundle, ...pinned, reason } };
+}
+
+/** What stands in the way whatever the verdict says: another rollout, or a rollback of this bundle. */
+function obstacleTo(release: Release, promotion: Promotion, isEvaluatedSince: boolean): Refusal | undefined {
+  const { bundle, reason, override, stages } = promotion;
+  const { version } = versionOf(release, bundle);
+  if (release.rollout && release.rollout.digest !== bundle) {
+    const rolling = versionOf(release, release.rollout.digest).version;
+    const message = `${rolling} is rolling out, and an agent has one rollout at a time.`;
+    return refuse("rollout_in_progress", message, `gate rollback ${rolling}`);
+  }
+  const isDown = release.rolledBack.has(bundle);
+  const withReason = `gate promote ${version} --reason "…"`;
+  if (isDown && !isEvaluatedSince) {
+    const message = `${version} was rolled back, and has not been evaluated since.`;
+    return refuse("rolled_back", message, `gate evaluate ${version}`);
+  }
+  if (isDown && !reason) return refuse("rolled_back", `${version} was rolled back. Say why it may return.`, withReason);
+  // The harm, which may be a `never` label, was seen live, and no offline verdict speaks to it.
+  if (override && (release.rollout ? release.takenDown.has(bundle) : isDown && stages.length > 0))
+    return refuse("rolled_back", `${version} was rolled back, and returns only through every stage.`, withReason);
+  return undefined;
 }
 
 export function hasExpired({ expiresAt }: Evaluated, now: Date): boolean {

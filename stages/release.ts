@@ -112,18 +112,27 @@ function apply(release: Release, { event, at, actor, generation }: Entry): void 
       activate(release, { digest, since: at, override, unproven: event.unproven || rollout?.unproven, gauge, watch });
       return;
     }
-    case "rolledBack": {
-      // Whatever was promoted on top of the bundle that is going was judged against it, and goes with it.
-      for (const digest of [event.bundle, active?.digest, rollout?.digest]) {
-        if (digest === undefined || digest === event.to) continue;
-        release.rolledBack.set(digest, generation);
-        release.takenDown.set(digest, generation);
-      }
-      const since = active?.digest === event.to ? active.since : at;
-      release.previous = undefined;
-      activate(release, { ...release.tenures.get(event.to), digest: event.to, since, watch: undefined });
-    }
+    case "rolledBack":
+      takeDown(release, event, at, generation);
   }
+}
+
+function takeDown(
+  release: Release,
+  { bundle, to }: { bundle: string; to: string },
+  at: string,
+  generation: number,
+): void {
+  const { rollout, active } = release;
+  // Whatever was promoted on top of the bundle that is going was judged against it, and goes with it.
+  for (const digest of [bundle, active?.digest, rollout?.digest]) {
+    if (digest === undefined || digest === to) continue;
+    release.rolledBack.set(digest, generation);
+    release.takenDown.set(digest, generation);
+  }
+  const since = active?.digest === to ? active.since : at;
+  release.previous = undefined;
+  activate(release, { ...release.tenures.get(to), digest: to, since, watch: undefined });
 }
 
 function activate(release: Release, tenure: Tenure): void {

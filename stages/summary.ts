@@ -17,7 +17,7 @@ export const Summary = z.object({
   keys: byArm(z.int()),
   /** Keys whose outcome is not yet frozen. */
   unsettled: z.int(),
-  /** Keys that a check or feedback said something about. */
+  /** The candidate's keys that a check or feedback said something about before they settled. */
   signalled: z.int(),
   agreed: z.int(),
   uncounted: z.record(Uncounted, z.int()),

@@ -25,6 +25,8 @@ interface Visits {
 
 interface Key extends Partial<Record<Arm, Visits>> {
   firstMs: number;
+  /** Its place in the order of arrival. */
+  place: number;
   isSignalled?: true;
   /** Runs whose feedback has been counted. */
   rated?: Set<string>;
@@ -63,7 +65,7 @@ export class Tally {
     }
     let key = this.#keys.get(observation.key);
     if (!key) {
-      key = { firstMs: observation.at };
+      key = { firstMs: observation.at, place: this.#arrivals.length };
       this.#keys.set(observation.key, key);
       this.#arrivals.push(key);
     }
@@ -71,7 +73,7 @@ export class Tally {
       if (key.rated?.has(observation.run)) return;
       // Praise can be taken back, and a complaint counts once.
       if (!observation.good) key.rated = (key.rated ?? new Set()).add(observation.run);
-      this.#signal(key);
+      if (observation.arm === "candidate") this.#signal(key);
       if (!observation.good) this.#count(this.#visits(key, observation.arm), observation.arm, "feedback", true);
       return;
     }
@@ -153,7 +155,9 @@ export class Tally {
     return key[arm];
   }
 
+  /** What is said of a key after it froze never reaches the bet that advances, and so cannot stand behind it. */
   #signal(key: Key): void {
+    if (key.place < this.#settled) return;
     if (!key.isSignalled) this.#counts.signalled += 1;
     key.isSignalled = true;
   }

@@ -41,6 +41,10 @@ function exitFor({ action, error }: RunResult): number {
 
 /** The commands that carry live traffic, and decide what it holds. */
 export function addServing(program: Command, session: Session): void {
+  for (const add of [addRun, addReplay, addDecisions, addServer, addTokens]) add(program, session);
+}
+
+function addRun(program: Command, session: Session): void {
   program
     .command("run")
     .description("send one live request through the router")
@@ -54,7 +58,9 @@ export function addServing(program: Command, session: Session): void {
         return { json: result, lines: () => runLines(result), exit: exitFor(result) };
       }),
     );
+}
 
+function addReplay(program: Command, session: Session): void {
   program
     .command("replay")
     .description("send recorded requests through the router, as live traffic")
@@ -89,7 +95,9 @@ export function addServing(program: Command, session: Session): void {
         };
       }),
     );
+}
 
+function addDecisions(program: Command, session: Session): void {
   for (const [name, description] of [
     ["approve", "let a held action run once, or sign off a promotion"],
     ["reject", "turn down a held action or a promotion"],
@@ -114,7 +122,6 @@ export function addServing(program: Command, session: Session): void {
         }),
       );
   }
-  addServer(program, session);
 }
 
 function addServer(program: Command, session: Session): void {
@@ -134,7 +141,9 @@ function addServer(program: Command, session: Session): void {
         return { json: { url: server.url }, lines: () => ["Stopped."], exit: EXIT.done };
       }),
     );
+}
 
+function addTokens(program: Command, session: Session): void {
   const token = program.command("token").description("tokens for the gateway");
   const tokens = (): Promise<typeof import("../server/tokens.ts")> => import("../server/tokens.ts");
   token

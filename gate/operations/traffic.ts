@@ -117,6 +117,22 @@ async function* recorded(
   }
 }
 
+/** Every row is read before any is sent, so that a bad one does not leave the effects of half a file. */
+async function countRequests(workspace: Workspace, gateway: Gateway, file: string): Promise<number> {
+  let total = 0;
+  for await (const { request, at } of recorded(workspace, file)) {
+    try {
+      const { served } = gateway.route(undefined, request.fields);
+      served.reader.read(request.requestFor(served));
+    } catch (error) {
+      throw locate(error, at);
+    }
+    total += 1;
+  }
+  if (total === 0) throw badInput("no_cases", `${file} has no requests.`);
+  return total;
+}
+
 /** Sends recorded requests through the router, as live traffic: their writes are real. */
 export async function replay(workspace: Workspace, file: string, options: ReplayOptions = {}): Promise<ReplayResult> {
   const { concurrency = 8, signal, onProgress } = options;
@@ -129,19 +145,7 @@ export async function replay(workspace: Workspace, file: string, options: Replay
     firstError: null as string | null,
   };
   await withGateway(workspace, async (gateway) => {
-    // Every row is read before any is sent, so that a bad one does not leave the effects of half a file.
-    let total = 0;
-    for await (const { request, at } of recorded(workspace, file)) {
-      try {
-        const { served } = gateway.route(undefined, request.fields);
-        served.reader.read(request.requestFor(served));
-      } catch (error) {
-        throw locate(error, at);
-      }
-      total += 1;
-    }
-    if (total === 0) throw badInput("no_cases", `${file} has no requests.`);
-
+    const total = await countRequests(workspace, gateway, file);
     const rows = recorded(workspace, file);
     const work = async (): Promise<void> => {
       for await (const { key, request, at } of rows) {
@@ -164,7 +168,7 @@ export async function replay(workspace: Workspace, file: string, options: Replay
   });
   if (signal?.aborted) throw new GateError("environment", "interrupted", `Stopped after ${counts.requests} requests.`);
   const now = await status(workspace);
-  const isDead = Object.keys(counts.served).length === 0;
+  const isDead = counts.errors === counts.requests;
   return {
     ...counts,
     ...(isDead && { error: { code: "provider_failed", message: counts.firstError ?? "" } }),
