@@ -1,6 +1,5 @@
 import { hash } from "node:crypto";
 import type { Gauge, Rates, RolloutStep } from "../registry/rollout-plan.ts";
-import { DEFAULT_DEADLINE_DAYS } from "./config.ts";
 import type { Release } from "./release.ts";
 
 export const DEFAULT_DEADLINE_DAYS = 7;
