@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import type { Gauge, Rates, RolloutStep } from "../registry/rollout-plan.ts";
+import { DEFAULT_DEADLINE_DAYS } from "./config.ts";
 import type { Release } from "./release.ts";
 
-export const DEFAULT_DEADLINE_DAYS = 7;
 const DEFAULTS = {
   shadow: { margin: 0.05, minSeconds: 0 },
   canary: { margin: 0.02, minSeconds: 600 },
