@@ -37,8 +37,8 @@ const READ_BATCH = 200;
 /** Fills the evidence with scored trials: from the store where it has them, and by running the bundle where not. */
 export class Collector implements TrialSource {
   readonly cases: CaseEvidence[];
-  /** When each arm's oldest trial in use was made. */
-  readonly oldestMs = new Map<Arm, number>();
+  /** By want, so that a trial which lost its slot to another evaluation's is forgotten with its score. */
+  readonly #createdMs = new Map<Want, number>();
   readonly #options: CollectorOptions;
   readonly #writer: TrialWriter;
   readonly #progress: Progress = { done: 0, total: 0 };
@@ -52,6 +52,13 @@ export class Collector implements TrialSource {
     this.cases = options.suite.cases.map(({ id, class: group, tags, labels, metrics }) => {
       return { id, class: group, tags, labels, metrics, baseline: [], candidate: [] };
     });
+  }
+
+  /** When each arm's oldest trial in use was made. */
+  get oldestMs(): Map<Arm, number> {
+    const oldest = new Map<Arm, number>();
+    for (const [{ arm }, ms] of this.#createdMs) oldest.set(arm, Math.min(ms, oldest.get(arm) ?? ms));
+    return oldest;
   }
 
   get isCapped(): boolean {
@@ -153,7 +160,7 @@ export class Collector implements TrialSource {
   }
 
   async #score(want: Want, trace: Trace, createdMs: number, content = this.#open(want.item)): Promise<void> {
-    this.oldestMs.set(want.arm, Math.min(createdMs, this.oldestMs.get(want.arm) ?? createdMs));
+    this.#createdMs.set(want, createdMs);
     const { request, scorers } = await content;
     const observed = { ...trace, input: () => want.arm.reader.read(request) };
     const trial = await scoreTrace(observed, scorers);
