@@ -13,6 +13,7 @@ import { buildView, type Route, route, type View } from "./view.ts";
 const RENEW_MS = 50;
 const TICK_MS = 100;
 const SWEEP_MS = 60_000;
+const LAST_WRITE_MS = 60_000;
 const WARN_AGAIN_MS = 60_000;
 
 type OnChange = (event: LedgerEvent) => Promise<void>;
@@ -85,18 +86,20 @@ export class Gateway {
 
   /** Finishes the shadows and records them, if that takes no longer than `graceMs`. */
   async close(graceMs: number): Promise<void> {
-    const grace = new AbortController();
-    await Promise.race([this.router.drain(), sleep(graceMs, undefined, { signal: grace.signal })]);
-    grace.abort();
+    await within(graceMs, this.router.drain());
     this.#stop.abort();
     await this.router.close();
-    await Promise.all(this.#background);
-    try {
+    const finish = async (): Promise<void> => {
+      await Promise.all(this.#background);
       await this.#lease.release();
       await this.tick();
-    } finally {
       await Promise.all(this.#background);
-    }
+    };
+    // The replies have gone, so a store that is out of reach now is no reason to fail, or to stay.
+    await within(
+      LAST_WRITE_MS,
+      finish().catch((error: unknown) => this.#site.warn(`The last requests were not recorded: ${messageOf(error)}`)),
+    );
   }
 
   #renew(): Promise<void> {
@@ -122,6 +125,11 @@ export class Gateway {
       .finally(() => this.#background.delete(done));
     this.#background.add(done);
   }
+}
+
+async function within(limitMs: number, work: Promise<void>): Promise<void> {
+  const done = new AbortController();
+  await Promise.race([work, sleep(limitMs, undefined, { signal: done.signal })]).finally(() => done.abort());
 }
 
 /** Trouble that lasts would otherwise be reported many times a second. */
