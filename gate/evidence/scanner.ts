@@ -1,3 +1,5 @@
+import { timedTest } from "../../registry/regex-time.ts";
+
 /** Names the first kind of sensitive thing that a text holds. `isSetting` is for a model's name, which often has a date. */
 export type Scanner = (text: string, isSetting?: boolean) => string | undefined;
 
@@ -20,7 +22,8 @@ export function scannerFor(known: Record<string, readonly string[]>, patterns: r
   const exact = Object.entries(known).flatMap(([kind, texts]) =>
     texts.filter(({ length }) => length >= SHORTEST_KNOWN).map((text) => ({ kind, text: text.toLowerCase() })),
   );
-  const always = [...ALWAYS, ...patterns.map((source): [string, RegExp] => ["pattern", new RegExp(source, "i")])];
+  const own = patterns.map((source) => ["pattern", { test: timedTest(new RegExp(source, "i")) }] as const);
+  const always = [...ALWAYS, ...own];
   return (written, isSetting = false) => {
     for (const text of new Set([written, plainly(written)])) {
       const lower = text.toLowerCase();
