@@ -31,12 +31,17 @@ export type Task = z.infer<typeof Task>;
 
 /** A few trials, as one job. */
 export const Share = z.object({
-  /** The collection in which its worker says that it is alive, and leaves the results. */
+  /** The collection in which its worker leaves the results. */
   mailbox: z.string(),
   services: z.array(ServiceKeys.extend({ code: Code, folder: z.string().optional() })),
   tasks: z.array(Task),
 });
 export type Share = z.infer<typeof Share>;
+
+/** Where workers say that they are alive. Kept apart, so that a second worker's heartbeat cannot replace a result. */
+export function leasesOf(mailbox: string): string {
+  return `${mailbox}/leases`;
+}
 
 export const TaskResult = z.union([
   z.object({ trace: Trace }),

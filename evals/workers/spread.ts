@@ -9,7 +9,7 @@ import type { Trace } from "../../agent/trace.ts";
 import { ProviderError } from "../../models/model.ts";
 import type { Registered } from "../../registry/bundle.ts";
 import { GateError, outOfReach } from "../../registry/errors.ts";
-import { openQueue, type Queue, Task, TaskResult, WORKER_LEASE_MS } from "./queue.ts";
+import { leasesOf, openQueue, type Queue, Task, TaskResult, WORKER_LEASE_MS } from "./queue.ts";
 
 const SHARE_SIZE = 4;
 const POLL_MS = 25;
@@ -120,7 +120,7 @@ export class SpreadRuntime extends Runtime {
 
   /** Gives whether any worker is alive and at work. */
   async #takeBackFromDead(queue: Queue): Promise<boolean> {
-    const leases = await this.#site.store.listDocuments(this.#mailbox, ["running", "done"], Date.now());
+    const leases = await this.#site.store.listDocuments(leasesOf(this.#mailbox), ["running"], Date.now());
     const alive = new Set(leases.map(({ id }) => id));
     for (const id of this.#sent.keys()) {
       if (!alive.has(id) && ((await queue.takenMsAgo(id)) ?? 0) > WORKER_LEASE_MS) await queue.giveBack(id);

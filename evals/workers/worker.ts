@@ -9,6 +9,7 @@ import { loadBundle } from "../../registry/versions.ts";
 import { scriptedDecider } from "../suite/script.ts";
 import {
   LEFTOVER_MS,
+  leasesOf,
   openQueue,
   type Queue,
   type Share,
@@ -68,17 +69,18 @@ async function serve(
   { mailbox }: Share,
   running: Promise<TaskResult[]>,
 ): Promise<void> {
-  const post = (state: string, lifeMs: number, body: unknown): Promise<void> =>
-    store.putDocuments(mailbox, [{ id, state, expiresMs: Date.now() + lifeMs, body: JSON.stringify(body) }]);
+  const post = (collection: string, state: string, lifeMs: number, body: unknown): Promise<void> =>
+    store.putDocuments(collection, [{ id, state, expiresMs: Date.now() + lifeMs, body: JSON.stringify(body) }]);
   let beats = Promise.resolve();
   const heartbeat = setInterval(() => {
     // A missed beat is made up by the next, or else by the lease running out.
-    beats = beats.then(() => post("running", WORKER_LEASE_MS, null)).catch(() => {});
+    beats = beats.then(() => post(leasesOf(mailbox), "running", WORKER_LEASE_MS, null)).catch(() => {});
   }, WORKER_LEASE_MS / 5);
   const results = await running.finally(() => clearInterval(heartbeat));
-  await beats;
-  await post("done", LEFTOVER_MS, results);
+  await post(mailbox, "done", LEFTOVER_MS, results);
   await queue.remove([id]);
+  await beats;
+  await store.deleteDocument(leasesOf(mailbox), id);
 }
 
 /** What a worker has open: a runtime for each set of test services, and the bundles that it has checked. */

@@ -8,6 +8,7 @@ import { badInput } from "../../registry/errors.ts";
 import { parse } from "../../registry/parse.ts";
 import { type Contents, copyStore } from "../../registry/store/copy.ts";
 import { isDatabaseUrl, openEngine, storeLocation } from "../../registry/store/open.ts";
+import { storeOn } from "../../registry/store/store.ts";
 import { DAY_MS } from "../../stages/journal.ts";
 import { type Pruned, prune } from "../../stages/prune.ts";
 import type { Workspace } from "../workspace.ts";
@@ -40,7 +41,7 @@ export async function copy(
     await (await open(target, "wx", 0o600)).close();
   }
   try {
-    const { from, to, rows } = await between(source, target);
+    const { from, to, rows } = await between(source, target, sides.from !== undefined);
     return {
       from,
       to,
@@ -53,9 +54,13 @@ export async function copy(
   }
 }
 
-async function between(source: string, target: string): Promise<Omit<CopyResult, "next">> {
+async function between(source: string, target: string, needsHistory: boolean): Promise<Omit<CopyResult, "next">> {
   const from = await openEngine(source);
   try {
+    // A copy gets its ledger last, so one that was cut short has none, and must not pass for a whole one.
+    if (needsHistory && (await storeOn(from).listAgents()).length === 0) {
+      throw badInput("store_empty", `The store at ${from.name} has no history. If it is a copy, it was cut short.`);
+    }
     const to = await openEngine(target);
     try {
       const rows = await copyStore(from, to);

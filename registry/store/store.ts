@@ -34,7 +34,10 @@ export interface Store extends LiveStore {
   /** The first trial in a slot stays until it expires. Gives the number that were written. */
   putTrials(shelf: Shelf, rows: readonly TrialRow[]): Promise<number>;
   listAgents(): Promise<string[]>;
-  /** Deletes the trials made before then, but for those of the subjects that are `kept`. */
+  /**
+   * Deletes the trials made before then, but for those of the subjects that are `kept`. A judge's decisions share the
+   * table, in slots that have no ".repeat" part. They never expire, and stay: asking again could change a verdict.
+   */
   deleteTrials(beforeMs: number, kept: readonly string[]): Promise<number>;
   close(): Promise<void>;
 }
@@ -92,7 +95,7 @@ export function storeOn(engine: Engine): Store {
       (await select(AgentRow, sql`select distinct agent from gate_ledger order by 1`)).map(({ agent }) => agent),
     deleteTrials: (beforeMs, kept) =>
       write(
-        sql`delete from gate_trials where created_ms < ${beforeMs}
+        sql`delete from gate_trials where created_ms < ${beforeMs} and slot like '%.%'
             and subject not in (select value ->> 0 from ${items(kept.map((subject) => [subject]))})`,
       ),
     close: () => engine.close(),

@@ -39,7 +39,7 @@ export async function breakProvider({ note, kills }: Trouble): Promise<void> {
           assert.equal((await gate.evaluate(good)).verdict, "pass", `after a provider ${fault} for ${victim}`);
           await assertSound(gate);
         });
-        note(`it ${fault}: exit ${exit}`);
+        note(`it ${fault}, for ${victim}: exit ${exit}`);
       }),
     );
     for (const run of await Promise.allSettled(runs)) if (run.status === "rejected") throw run.reason;

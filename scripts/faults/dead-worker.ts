@@ -26,7 +26,12 @@ export function killWorker({ random, note }: Trouble, databaseUrl: string): Prom
 
     const { stdout } = await evaluation.done;
     const tookMs = performance.now() - killedMs;
-    assert.deepEqual(Result.parse(JSON.parse(stdout)), { verdict: "block", calls: 2 * CASES, missing: 0, lost: CASES / 2 });
+    assert.deepEqual(Result.parse(JSON.parse(stdout)), {
+      verdict: "block",
+      calls: 2 * CASES,
+      missing: 0,
+      lost: CASES / 2,
+    });
     assert(provider.calls > 2 * CASES, "no trial was run again");
     assert(tookMs < TAKEOVER_MS, `the takeover took ${tookMs} ms`);
     await open(async (gate) => {
@@ -34,6 +39,8 @@ export function killWorker({ random, note }: Trouble, databaseUrl: string): Prom
       assert.deepEqual({ verdict, calls, repeats }, { verdict: "block", calls: 0, repeats: 1 });
       await assertSound(gate);
     });
-    note(`finished ${Math.round(tookMs / 1000)} s after the kill, with ${provider.calls} calls for ${2 * CASES} trials`);
+    note(
+      `finished ${Math.round(tookMs / 1000)} s after the kill, with ${provider.calls} calls for ${2 * CASES} trials`,
+    );
   });
 }

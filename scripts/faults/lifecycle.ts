@@ -23,7 +23,9 @@ const Printed = z.object({ error: z.object({ code: z.string() }).optional(), id:
 export async function assertSound(gate: Gate): Promise<LogResult["events"]> {
   assert.deepEqual((await gate.verify()).problems, []);
   const { events } = await gate.log();
-  const bad = new Set(events.flatMap((event) => (event.type === "registered" && /^bad/.test(event.file) ? event.bundle : [])));
+  const bad = new Set(
+    events.flatMap((event) => (event.type === "registered" && /^bad/.test(event.file) ? event.bundle : [])),
+  );
   const passed = new Set<string>();
   for (const event of events) {
     if (event.type === "evaluated" && event.decision === "pass") passed.add(event.bundle);
@@ -34,7 +36,12 @@ export async function assertSound(gate: Gate): Promise<LogResult["events"]> {
 }
 
 /** Every third bundle is a bad one, which gets no further than a refused promotion. */
-export async function liveThrough(project: Project, strike: Strike, isEnough: () => boolean, note: Note): Promise<void> {
+export async function liveThrough(
+  project: Project,
+  strike: Strike,
+  isEnough: () => boolean,
+  note: Note,
+): Promise<void> {
   let before = await project.open(async (gate) => {
     await gate.adopt(project.bundle("base"));
     return (await gate.log()).events;
@@ -62,7 +69,13 @@ export async function liveThrough(project: Project, strike: Strike, isEnough: ()
 }
 
 /** Gives whether the command said that it was done. If it did, the ledger must agree. */
-function checkReport(step: Step, isBad: boolean, { exit, stdout }: Ended, added: LogResult["events"], note: Note): boolean {
+function checkReport(
+  step: Step,
+  isBad: boolean,
+  { exit, stdout }: Ended,
+  added: LogResult["events"],
+  note: Note,
+): boolean {
   const printed = Printed.safeParse(jsonIn(stdout)).data;
   const isDone = printed !== undefined && !printed.error;
   const isRefusal = isBad && step === "promote";

@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
@@ -16,7 +16,7 @@ export interface Postgres {
   newDatabase(): Promise<string>;
   /** `immediate` is a crash: the server starts again from its log. */
   restart(mode: "fast" | "immediate"): Promise<void>;
-  stop(): Promise<void>;
+  stop(): void;
 }
 
 /** Debian keeps the server's programs off PATH. */
@@ -50,6 +50,14 @@ export async function startPostgres(): Promise<Postgres> {
   const layout = "-D data -U gate --pwfile=password -A scram-sha-256 -E UTF8 --no-locale --no-sync";
   await run(program("initdb"), layout.split(" "), options);
   await control("start", "-o", `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off`);
+  const stop = (): void => {
+    process.off("exit", stop);
+    spawnSync(program("pg_ctl"), ["stop", "--silent", "-D", "data", "-m", "immediate"], options);
+    rmSync(cwd, { recursive: true, force: true });
+  };
+  // The server is no child of this process, and would outlive it.
+  process.once("exit", stop);
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
   const server = `postgres://gate:${password}@127.0.0.1:${port}`;
   return {
     async newDatabase() {
@@ -58,9 +66,6 @@ export async function startPostgres(): Promise<Postgres> {
       return `${server}/${name}`;
     },
     restart: (mode) => control("restart", "-m", mode),
-    async stop() {
-      await control("stop", "-m", "immediate");
-      rmSync(cwd, { recursive: true, force: true });
-    },
+    stop,
   };
 }

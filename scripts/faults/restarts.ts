@@ -4,8 +4,8 @@ import * as z from "zod";
 import { startWatched } from "./kills.ts";
 import { liveThrough, type Note, type Strike } from "./lifecycle.ts";
 import { startPostgres } from "./postgres.ts";
-import { HEALTHY } from "./provider.ts";
 import { inProject, type Project, until } from "./project.ts";
+import { HEALTHY } from "./provider.ts";
 import type { Trouble } from "./trouble.ts";
 
 const Served = z.object({ version: z.string(), output: z.literal("yes") });
@@ -14,7 +14,8 @@ const Served = z.object({ version: z.string(), output: z.literal("yes") });
 export async function restartPostgres({ random, note, kills }: Trouble): Promise<void> {
   const postgres = await startPostgres();
   await inProject({ databaseUrl: await postgres.newDatabase() }, async (project) => {
-    let [restarts, traffic]: [number, Traffic | undefined] = [0, undefined];
+    let restarts = 0;
+    let traffic: Traffic | undefined;
     const strike: Strike = async (step, args) => {
       traffic ??= await startTraffic(project, note);
       await traffic.servesActive();

@@ -12,7 +12,11 @@ import { restartPostgres } from "./restarts.ts";
 import { seeded, type Trouble } from "./trouble.ts";
 
 const { values: flags } = parseArgs({
-  options: { kills: { type: "string", default: "200" }, seed: { type: "string", default: "1" }, only: { type: "string" } },
+  options: {
+    kills: { type: "string", default: "200" },
+    seed: { type: "string", default: "1" },
+    only: { type: "string" },
+  },
 });
 const kills = z.coerce.number().int().min(1).parse(flags.kills);
 const Name = z.enum(["kill-sqlite", "kill-postgres", "restart", "disk", "provider", "worker"]);
