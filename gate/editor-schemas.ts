@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { CHECK_TYPES } from "../evals/checks/compile.ts";
-import { BundleFile } from "../registry/bundle-format.ts";
+import { BundleLayer } from "../registry/bundle-format.ts";
 import { Config } from "./project.ts";
 
 export type SchemaName = "gate" | "bundle";
@@ -18,7 +18,7 @@ export function schemaFiles(): Map<string, string> {
   const suite = Config.shape.suite.extend({ checks: z.array(z.union(checks)).optional() });
   return new Map([
     ["schemas/gate.schema.json", toJson(Config.extend({ suite }), "gate.yaml")],
-    ["schemas/bundle.schema.json", toJson(BundleFile, "A gate bundle")],
+    ["schemas/bundle.schema.json", toJson(BundleLayer, "A gate bundle")],
   ]);
 }
 
@@ -28,6 +28,8 @@ function toJson(schema: z.ZodType, title: string): string {
     io: "input",
     unrepresentable: "any",
     override({ zodSchema, jsonSchema }) {
+      // Only zod knows this format, and the pattern beside it says the same.
+      if (jsonSchema.format === "starts_with") delete jsonSchema.format;
       // A key that takes one value or several is read as a list, and the list is all that its definition shows.
       if (!(zodSchema instanceof z.ZodPipe) || jsonSchema.type !== "array") return;
       const list = { ...jsonSchema };

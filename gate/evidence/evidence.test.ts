@@ -219,7 +219,8 @@ test("a pack holds the live stages and their sign-offs", async () => {
   const stages = [{ shadow: { advanceOn: "time", signOff: true } }, { canary: { steps: [10] } }];
   const { app, gate, pack } = await evaluated(yes(2), { stages });
   await gate.promote("v2");
-  await gate.replay("cases.jsonl");
+  app.write({ "traffic.jsonl": questions(2, (n) => ({ key: `user${n}` })) });
+  await gate.replay("traffic.jsonl");
   await gate.promote("v2");
   await (await open(app, { actor: "lead" })).approve("v2");
   if ((await gate.status()).rollout.stage === "shadow") await gate.promote("v2");

@@ -36,7 +36,10 @@ export function readinessPage(title: string, review: Readiness, stages: readonly
   return page(
     `# ${review.recommendation === "launch" ? "Launch" : "No launch"}: ${plain(title)}`,
     "gate derived this review from the evidence in this pack. `gate verify` checks that none of it has changed.",
-    section("## Blockers", bullets(review.blockers.map(({ code, message }) => `${message} (${code})`)) || "None."),
+    section(
+      "## Blockers",
+      bullets(review.blockers.map(({ code, message }) => `${code.replaceAll("_", " ")}: ${message}`)) || "None.",
+    ),
     section("## What the evidence covers", bullets(review.caveats)),
     section("## Risks", markdownTable(["Risk", "Detected by", "State"], review.risks.map(riskRow), 3, 400)),
     section(

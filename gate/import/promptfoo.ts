@@ -33,7 +33,10 @@ export async function planProject(job: Job, path: string): Promise<{ bundles: st
   const suite = { cases: "cases.jsonl", checks: [...checks, ...lost.map(standIn)] };
   const agent = slug(typeof config.description === "string" ? config.description : basename(dirname(path))) || "agent";
 
-  job.files.set("gate.yaml", schemaComment("gate", "") + toYaml({ agent, suite, policy }));
+  job.files.set(
+    "gate.yaml",
+    schemaComment("gate", "") + toYaml({ agent, suite, ...(Object.keys(policy).length > 0 && { policy }) }),
+  );
   job.files.set("cases.jsonl", cases.map((row) => `${JSON.stringify(row)}\n`).join(""));
   const bundles = addBundles(job, prompts, providers);
   if ([...job.files.values()].some((text) => text.includes(CHECKS_MODULE))) {

@@ -49,7 +49,9 @@ async function readBack(job: Job, bundles: string[]): Promise<void> {
   const noWeights = (): never => {
     throw new Error("an imported bundle has no local model");
   };
-  for (const name of bundles) await attempt(job, name, () => readBundle(source, join(job.target, name), noWeights));
+  // A bundle with no model is refused too, and its provider has been listed already.
+  for (const name of bundles.filter((file) => /^model:/m.test(job.files.get(file) ?? "")))
+    await attempt(job, name, () => readBundle(source, join(job.target, name), noWeights));
   await attempt(job, "gate.yaml", async () => {
     const workspace = await openWorkspace({ cwd: job.target, config: "gate.yaml", env: {} });
     await withSuite(workspace, () => {}).finally(() => workspace.store.close());

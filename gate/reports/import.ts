@@ -6,7 +6,7 @@ import { wrap } from "./layout.ts";
 const MOST_PLACES = 5;
 
 export function importReport({ bundles, cases, left, notes }: ImportResult): string[] {
-  const held = "A check that never scores stands in for each lost assertion or test, until you replace it.";
+  const held = "Each lost assertion or test is a notImported check, which never scores. Replace those.";
   return [
     `Wrote gate.yaml, ${count(cases, "case")} and ${count(bundles.length, "bundle")}:`,
     ...bundles.map((name) => `  ${name}`),

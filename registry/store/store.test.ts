@@ -30,6 +30,14 @@ describe.each(ENGINES)("on %s", (engine) => {
     return { store: await connect(), connect, execute };
   }
 
+  test("objects are listed in order, a page at a time", async () => {
+    const { store } = await setUp();
+    const objects = ["a", "b", "c"].map((text) => bytesObject(Buffer.from(text)));
+    await store.putObjects(objects);
+    const first = await store.listObjects("", 2);
+    expect([...first, ...(await store.listObjects(first[1], 2))]).toEqual(objects.map(({ digest }) => digest).sort());
+  });
+
   test("the database refuses to change or delete objects and ledger events", async () => {
     const { store, execute } = await setUp();
     const object = bytesObject(Buffer.from("kept"));

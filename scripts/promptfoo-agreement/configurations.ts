@@ -99,6 +99,7 @@ export const CONFIGURATIONS: Configuration[] = [
         { type: "levenshtein", value: "kitten", threshold: 3 },
         { type: "levenshtein", value: "kitten" },
         { type: "latency", threshold: 60_000 },
+        { type: "cost", threshold: 0.01 },
       ],
       ["sitting", "a kitten", "one two  three", "far more words than that"],
     ),

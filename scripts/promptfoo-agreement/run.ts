@@ -75,7 +75,7 @@ async function runGate(folder: string): Promise<Outcome[]> {
 async function agrees({ name, config, files }: Configuration, server: ChatServer): Promise<boolean> {
   const folder = await mkdtemp(join(tmpdir(), "gate-promptfoo-"));
   try {
-    const providers = [{ id: "openai:chat:echo", config: { apiBaseUrl: server.baseUrl, apiKeyEnvar: "KEY" } }];
+    const providers = [{ id: "openai:chat:gpt-4o-mini", config: { apiBaseUrl: server.baseUrl, apiKeyEnvar: "KEY" } }];
     const written = { ...files, "config.json": JSON.stringify({ ...config, providers }) };
     await writeNew(folder, new Map(Object.entries(written)), "the test", "");
     const [theirs, ours] = [await runPromptfoo(folder), await runGate(folder)];
