@@ -39,16 +39,17 @@ export class Metrics {
     request: LiveRequest,
   ): Promise<Answer> {
     const route = gateway.route(key, request.fields);
-    const labels = { agent, version: route.served.version };
+    const { version } = route.served;
+    const labels = { agent, version };
     try {
       const answer = await gateway.router.run(gateway.view, route, request);
       const { outcome, latencyMs, costUsd } = answer.trace;
-      this.#requests.inc({ ...labels, outcome });
+      this.#requests.inc({ agent, version, outcome });
       this.#seconds.observe(labels, latencyMs / 1000);
       if (costUsd) this.#cost.inc(labels, costUsd);
       return answer;
     } catch (error) {
-      this.#requests.inc({ ...labels, outcome: "error" });
+      this.#requests.inc({ agent, version, outcome: "error" });
       throw error;
     }
   }
@@ -61,7 +62,7 @@ export class Metrics {
       const { generation, phase } = gateway.view;
       this.#state.generation.set({ agent }, generation);
       this.#state.lease.set({ agent }, gateway.leaseMs / 1000);
-      this.#state.share.set({ agent }, phase?.stage === "canary" ? phase.share : 0);
+      this.#state.share.set({ agent }, phase?.stage === "canary" && gateway.leaseMs > 0 ? phase.share : 0);
     }
     return new Response(await this.#registry.metrics(), { headers: { "content-type": this.#registry.contentType } });
   }
