@@ -30,12 +30,19 @@ function toJson(schema: z.ZodType, title: string): string {
     override({ zodSchema, jsonSchema }) {
       // Only zod knows this format, and the pattern beside it says the same.
       if (jsonSchema.format === "starts_with") delete jsonSchema.format;
+      // A stage with no settings may be written as its bare name, which is turned into an object before it is read.
+      if (jsonSchema.properties?.shadow && jsonSchema.properties.canary)
+        return widen(jsonSchema, { enum: ["shadow", "canary"] });
       // A key that takes one value or several is read as a list, and the list is all that its definition shows.
-      if (!(zodSchema instanceof z.ZodPipe) || jsonSchema.type !== "array") return;
-      const list = { ...jsonSchema };
-      for (const key of Object.keys(list)) delete jsonSchema[key];
-      Object.assign(jsonSchema, { anyOf: [list, list.items] });
+      if (zodSchema instanceof z.ZodPipe && jsonSchema.type === "array") widen(jsonSchema, jsonSchema.items);
     },
   });
   return `${JSON.stringify({ title, ...document }, null, 2)}\n`;
+}
+
+/** zod lets a schema be changed only in place. */
+function widen(schema: Record<string, unknown>, alternative: unknown): void {
+  const narrow = { ...schema };
+  for (const key of Object.keys(narrow)) delete schema[key];
+  schema.anyOf = [narrow, alternative];
 }

@@ -45,8 +45,8 @@ async function contentsOf(job: Job, entry: unknown): Promise<{ name: string | un
   if (!FILE_NAME.test(raw)) return [{ name: label, content: raw }];
   const contents = [];
   for (const path of await filesOf(job, raw)) {
-    const extension = extname(path);
-    const name = label ?? basename(path, extension);
+    const extension = extname(path).toLowerCase();
+    const name = label ?? basename(path, extname(path));
     if (/\.ya?ml$/.test(extension)) contents.push({ name, content: await dataOf(job, path) });
     else if (/\.(md|j2|json)$/.test(extension)) contents.push({ name, content: await textOf(job, path) });
     else if (extension === ".txt") {

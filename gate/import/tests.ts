@@ -59,7 +59,7 @@ async function testsIn(job: Job, entry: unknown, at: string): Promise<Placed[]> 
   if (typeof named !== "string") throw new Unsupported("it is neither a test nor a file.");
   const tests: Placed[] = [];
   for (const path of await filesOf(job, named)) {
-    if (/^\.(ya?ml|json)$/.test(extname(path))) {
+    if (/^\.(ya?ml|json)$/i.test(extname(path))) {
       for (const [index, item] of listOf(await dataOf(job, path)).entries()) {
         if (!isFields(item)) throw new Unsupported(`item ${index + 1} of ${job.source.name(path)} is not a test.`);
         tests.push({ at: `${job.source.name(path)}: [${index}].`, test: item });
@@ -68,7 +68,7 @@ async function testsIn(job: Job, entry: unknown, at: string): Promise<Placed[]> 
     }
     for await (const { at, fields } of await readRows(job.source, path)) {
       const note = (message: string): void => void job.notes.push({ at, message });
-      tests.push({ at: `${at}: `, test: extname(path) === ".jsonl" ? fields : csvTest(fields, note) });
+      tests.push({ at: `${at}: `, test: /\.(jsonl|ndjson)$/i.test(path) ? fields : csvTest(fields, note) });
     }
   }
   if (tests.length === 0) throw new Unsupported("it holds no tests.");
