@@ -1,6 +1,7 @@
 // Builds dist/. Loading hundreds of small files is most of a short command's time, so dependencies are bundled in.
 import { chmod, rm } from "node:fs/promises";
 import { build } from "esbuild";
+import { buildWeb } from "./build-web.ts";
 
 /** Native code, or large and seldom needed. */
 const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres"];
@@ -32,3 +33,4 @@ await build({
   logLevel: "warning",
 });
 await chmod("dist/cli.js", 0o755);
+await buildWeb();

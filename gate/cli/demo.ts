@@ -9,7 +9,7 @@ export function addDemo(program: Command, session: Session): void {
   program
     .command("demo")
     .description("run the whole lifecycle on an example, in a throwaway folder")
-    .option("--serve", "then leave the gateway up, with the demo's history")
+    .option("--serve", "then leave the gateway and the dashboard up, with the demo's history")
     .option("--port <n>", "for --serve (default: 4141)", numberFlag)
     .action(async ({ serve, port }: { serve?: boolean; port?: number }) => {
       const stopped = session.interruption();
@@ -21,6 +21,7 @@ export function addDemo(program: Command, session: Session): void {
         if (serve) {
           const server = await gate.serve({ port, onChange: tell });
           tell(`serving the demo at ${server.url}`);
+          tell(`the dashboard is at ${server.url}/`);
           if (!stopped.aborted) await once(stopped, "abort");
           await server.close();
         }

@@ -10,6 +10,7 @@ import type { ServeOptions } from "../server/serve.ts";
 import type { TokenRole } from "../server/tokens.ts";
 import { EXIT, type Printable, tell } from "./output.ts";
 import { progressBar } from "./progress.ts";
+import { inProjects } from "./projects.ts";
 import { printChange } from "./releasing.ts";
 import { inProject, numberFlag, type Session } from "./session.ts";
 
@@ -120,15 +121,17 @@ export function addServing(program: Command, session: Session): void {
 function addServer(program: Command, session: Session): void {
   program
     .command("serve")
-    .description("the gateway")
+    .description("the gateway and the dashboard")
+    .option("--project <path...>", "serve these projects, each a folder or a gate.yaml; it can be repeated")
     .option("--port <n>", "(default: 4141)", numberFlag)
     .option("--host <address>", "any but loopback needs tokens (default: 127.0.0.1)")
     .option("--require-tokens", "on loopback too, as behind a proxy")
-    .action((flags: ServeOptions) =>
-      inProject(session, async (workspace) => {
+    .action(({ project = [], ...flags }: ServeOptions & { project?: string[] }) =>
+      inProjects(session, project, async (workspaces) => {
         const stopped = session.interruption();
-        const server = await (await import("../server/serve.ts")).serve([workspace], { ...flags, onChange: tell });
-        tell(`serving ${workspace.agent} at ${server.url}`);
+        const server = await (await import("../server/serve.ts")).serve(workspaces, { ...flags, onChange: tell });
+        tell(`serving ${workspaces.map(({ agent }) => agent).join(", ")} at ${server.url}`);
+        tell(`the dashboard is at ${server.url}/`);
         if (!stopped.aborted) await once(stopped, "abort");
         await server.close();
         return { json: { url: server.url }, lines: () => ["Stopped."], exit: EXIT.done };

@@ -7,8 +7,10 @@ import { MB } from "../../registry/files/text.ts";
 import { parse } from "../../registry/parse.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { identify, may, refuseForeign } from "./access.ts";
+import { browsingEndpoints } from "./browsing.ts";
 import { chatCompletions } from "./chat-completions.ts";
 import { controlEndpoints } from "./control.ts";
+import { addDashboard } from "./dashboard.ts";
 import type { Call, Endpoint, Granted, Hosted } from "./endpoint.ts";
 import { asHttpError, errorBody, HttpError } from "./http-error.ts";
 import { messages } from "./messages.ts";
@@ -18,7 +20,7 @@ import { runEndpoints } from "./runs.ts";
 import { TokenRole } from "./tokens.ts";
 
 const MAX_BODY_BYTES = 4 * MB;
-const ENDPOINTS = [...runEndpoints, chatCompletions, messages, ...controlEndpoints];
+const ENDPOINTS = [...runEndpoints, chatCompletions, messages, ...controlEndpoints, ...browsingEndpoints()];
 
 type Env = { Bindings: HttpBindings };
 
@@ -52,6 +54,7 @@ export function createApp(hosted: readonly Hosted[], needsToken: boolean, log: (
     http.json({ ok: true, store: hosted.every(({ gateway }) => gateway.leaseMs > 0) ? "reachable" : "unreachable" }),
   );
   app.get("/openapi.json", (http) => http.json(openApiDocument(ENDPOINTS)));
+  addDashboard(app);
   app.notFound((http) =>
     failure(http, new HttpError(404, "not_found", "There is no such endpoint. /openapi.json lists them.")),
   );
