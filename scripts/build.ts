@@ -4,7 +4,7 @@ import { build } from "esbuild";
 import { buildWeb } from "./build-web.ts";
 
 /** Native code, or large and seldom needed. */
-const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres"];
+const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres", "pg-boss"];
 
 await rm("dist", { recursive: true, force: true });
 await build({

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { badInput } from "../../registry/errors.ts";
 import { VERSION } from "../../registry/package-root.ts";
+import { addCurating } from "./curating.ts";
 import { addDemo } from "./demo.ts";
 import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
@@ -8,6 +9,7 @@ import { EXIT, type Printable } from "./output.ts";
 import { addReleasing, addSetup } from "./releasing.ts";
 import { addServing } from "./serving.ts";
 import type { Session } from "./session.ts";
+import { addUpkeep } from "./upkeep.ts";
 
 const FOOTER = `
 A ref is v3, a digest prefix, active, a bundle file, or git:<rev>.
@@ -40,7 +42,8 @@ export async function runCommand(
       result = printable;
     },
   };
-  for (const add of [addSetup, addDemo, addJudging, addReleasing, addServing, addLooking]) add(program, session);
+  for (const add of [addSetup, addDemo, addJudging, addCurating, addReleasing, addServing, addLooking, addUpkeep])
+    add(program, session);
 
   try {
     await program.parseAsync(args, { from: "user" });

@@ -13,7 +13,8 @@ export interface Field {
   candidates: number;
 }
 
-export interface Standing extends Pick<VerdictRecord["candidate"], "version" | "source" | "score" | "costUsd" | "p95Ms"> {
+export interface Standing
+  extends Pick<VerdictRecord["candidate"], "version" | "source" | "score" | "costUsd" | "p95Ms"> {
   /** Null for the baseline. */
   verdict: { id: string; decision: Decision; expired: boolean } | null;
   /** Whether every trial of the whole suite has a score. The figures of the rest cannot be compared. */
@@ -73,7 +74,10 @@ function groupVerdicts(release: Release): Map<Field, Verdicts> {
   );
 }
 
-function figuresOf(arm: VerdictRecord["candidate"], { partial }: VerdictRecord): Omit<Standing, "verdict" | "unbeaten"> {
+function figuresOf(
+  arm: VerdictRecord["candidate"],
+  { partial }: VerdictRecord,
+): Omit<Standing, "verdict" | "unbeaten"> {
   const { version, source, score, costUsd, p95Ms, missing } = arm;
   return { version, source, score, costUsd, p95Ms, complete: partial === null && missing === 0 && score !== null };
 }
