@@ -1,0 +1,10 @@
+import { render } from "preact";
+import { LocationProvider } from "preact-iso/router";
+import { App } from "./app.tsx";
+
+render(
+  <LocationProvider>
+    <App />
+  </LocationProvider>,
+  document.body,
+);

@@ -1,0 +1,62 @@
+import { type ChangeObject, diffWordsWithSpace, structuredPatch } from "diff";
+import type { VNode } from "preact";
+import { visible } from "../../../registry/wording.ts";
+import { legible } from "./text.tsx";
+
+/** Past this, two texts have little in common, and finding it would freeze the page. */
+const MOST_EDITS = 1000;
+
+export function linesChanged(before: string, after: string): string[] {
+  const hunks = structuredPatch("", "", before, after, "", "", { context: 4, maxEditLength: MOST_EDITS })?.hunks;
+  const whole = (sign: string, text: string): string[] =>
+    text
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => sign + line);
+  return (
+    hunks?.flatMap(({ lines }, index) => (index > 0 ? ["@@", ...lines] : lines)) ?? [
+      ...whole("-", before),
+      ...whole("+", after),
+    ]
+  );
+}
+
+/** The lines of a unified diff. */
+export function Patch({ lines }: { lines: readonly string[] }): VNode {
+  return (
+    <pre class="patch">
+      {lines.map((line, index) => {
+        const Line = line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "span";
+        return (
+          <Line key={index} class={/^[@\\]/.test(line) ? "muted" : undefined}>
+            {visible(line)}
+          </Line>
+        );
+      })}
+    </pre>
+  );
+}
+
+export type Words = Pick<ChangeObject<string>, "value" | "added" | "removed">[];
+
+export function wordsChanged(before: string, after: string): Words {
+  return (
+    diffWordsWithSpace(before, after, { maxEditLength: MOST_EDITS }) ?? [
+      { value: before, added: false, removed: true },
+      { value: after, added: true, removed: false },
+    ]
+  );
+}
+
+/** One side's whole text, with the words that the other side lacks marked. */
+export function Marked({ words, side }: { words: Words; side: "before" | "after" }): VNode {
+  const Mark = side === "before" ? "del" : "ins";
+  const own = words.filter(({ added, removed }) => !(side === "before" ? added : removed));
+  return (
+    <pre>
+      {own.map(({ value, added, removed }, index) =>
+        added || removed ? <Mark key={index}>{legible(value)}</Mark> : legible(value),
+      )}
+    </pre>
+  );
+}
