@@ -11,6 +11,7 @@ import { type LogEvent, log } from "./log.ts";
 export interface Moment extends Pick<LogEvent, "type" | "generation" | "at" | "actor" | "version"> {
   /** As `gate log` words it. */
   text: string;
+  reason: string | null;
   verdict: string | null;
   decision: Extract<LogEvent, { type: "evaluated" }>["decision"] | null;
   override: boolean;
@@ -48,6 +49,7 @@ export async function timeline(workspace: Workspace): Promise<Timeline> {
       actor: event.actor,
       version: event.version,
       text: describeEvent(event, versions),
+      reason: ("reason" in event && event.reason) || null,
       verdict: event.type === "evaluated" ? event.verdict : null,
       decision: event.type === "evaluated" ? event.decision : null,
       override: event.type === "activated" && event.override,

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { BundleStatus } from "../../operations/status.ts";
+import type { Moment } from "../../operations/timeline.ts";
 import type { Agent } from "../fleet.ts";
 import { at, verdictLink } from "../links.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -8,7 +9,7 @@ import { Empty } from "../parts/states.tsx";
 import { useSome } from "../parts/text.tsx";
 import { StartButton } from "./controls.tsx";
 
-export function Bundles({ agent }: { agent: Agent }): VNode {
+export function Bundles({ agent, moments }: { agent: Agent; moments: Moment[] }): VNode {
   const [shown, more] = useSome(agent.bundles, 10, "bundle");
   return (
     <Card title="Bundles">
@@ -19,7 +20,12 @@ export function Bundles({ agent }: { agent: Agent }): VNode {
       ) : (
         <ul class="rows">
           {shown.map((bundle) => (
-            <Bundle key={bundle.digest} agent={agent} bundle={bundle} />
+            <Bundle
+              key={bundle.digest}
+              agent={agent}
+              bundle={bundle}
+              mayStart={!agent.rollout && isEligible(bundle, moments)}
+            />
           ))}
         </ul>
       )}
@@ -28,10 +34,16 @@ export function Bundles({ agent }: { agent: Agent }): VNode {
   );
 }
 
-function Bundle({ agent, bundle: { version, state, verdict } }: { agent: Agent; bundle: BundleStatus }): VNode {
-  const { active, rollout } = agent;
-  // A bundle that was rolled back may return, on a verdict made since. The gateway knows whether it has one.
-  const mayStart = !rollout && (state === "passed" || (state === "rolled back" && verdict !== null));
+/** A bundle that was rolled back may return, if it has passed since. */
+function isEligible({ version, state }: BundleStatus, moments: Moment[]): boolean {
+  return (
+    state === "passed" ||
+    (state === "rolled back" && moments.find((moment) => moment.version === version)?.decision === "pass")
+  );
+}
+
+function Bundle({ agent, bundle, mayStart }: { agent: Agent; bundle: BundleStatus; mayStart: boolean }): VNode {
+  const [{ active }, { version, state, verdict }] = [agent, bundle];
   return (
     <li>
       <a class="version" href={at(agent, ["bundles", version])}>

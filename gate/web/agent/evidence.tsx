@@ -4,6 +4,7 @@ import type { Metric } from "../../../registry/rollout-plan.ts";
 import { count } from "../../../registry/wording.ts";
 import type { Uncounted } from "../../../stages/observation.ts";
 import type { Summary } from "../../../stages/summary.ts";
+import { Facts } from "../parts/page.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
 import { ArmCharts } from "./charts.tsx";
@@ -67,14 +68,14 @@ export function Evidence(props: EvidenceProps): VNode {
         })}
       </ul>
       <ArmCharts series={series} names={{ control: control ?? "", candidate }} />
-      <Metrics {...props} />
+      {isLive ? <Metrics {...props} /> : <FinalRates {...props} />}
       {note}
     </>
   );
 }
 
-function Metrics({ evidence, control, candidate, isLive = false }: EvidenceProps): VNode {
-  const canAdvance = isLive && control !== undefined;
+function Metrics({ evidence, control, candidate }: EvidenceProps): VNode {
+  const canAdvance = control !== undefined;
   return (
     <>
       <Table
@@ -89,20 +90,31 @@ function Metrics({ evidence, control, candidate, isLive = false }: EvidenceProps
             look: "wide",
             cell: (row) => <Meter share={row.towardsAdvance} end="good" />,
           },
-          isLive && {
+          {
             name: "Towards rolling back",
             look: "wide",
             cell: (row) => <Meter share={row.towardsRollback} end="bad" />,
           },
         ]}
       />
-      {isLive && (
-        <p class="muted small">
-          {canAdvance && "Advancing needs every row at 100%. "}One row at 100% towards rolling back is enough to roll
-          back.
-        </p>
-      )}
+      <p class="muted small">
+        {" "}
+        {canAdvance && "Advancing needs every row at 100%. "}One row at 100% towards rolling back is enough to roll
+        back.
+      </p>
     </>
+  );
+}
+
+function FinalRates({ evidence, control }: EvidenceProps): VNode {
+  return (
+    <Facts
+      facts={evidence.metrics.map(({ name, rates }) => [
+        METRICS[name],
+        percent(rates.candidate),
+        control && `baseline ${percent(rates.control)}`,
+      ])}
+    />
   );
 }
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLocation } from "preact-iso/router";
-import { count } from "../../../registry/wording.ts";
+import { count, visible } from "../../../registry/wording.ts";
 import type { PhaseEvidence, Timeline } from "../../operations/timeline.ts";
 import { useData } from "../data.ts";
 import { type Agent, mayRelease } from "../fleet.ts";
@@ -34,7 +34,7 @@ export function AgentPage({ agent }: AgentProps): VNode {
       <Live agent={agent} />
       <PhaseCard agent={agent} history={history.data} />
       <div class="columns uneven">
-        <Bundles agent={agent} />
+        <Bundles agent={agent} moments={history.data?.moments ?? []} />
         <Card title="Ledger" aside="newest first">
           <Loaded from={history}>{({ moments }) => <Moments agent={agent} moments={moments} />}</Loaded>
         </Card>
@@ -49,7 +49,10 @@ function LastRollback({ history }: { history: Timeline | undefined }): VNode | n
   if (last?.type !== "rolledBack") return null;
   return (
     <Notice tone="bad" title={`${last.version} was rolled back.`}>
-      <When iso={last.at} />, {last.actor} {last.text}
+      {visible(last.reason ?? "No reason was given.")}{" "}
+      <span class="muted">
+        By {last.actor}, <When iso={last.at} />.
+      </span>
     </Notice>
   );
 }
@@ -101,7 +104,7 @@ function PhaseCard({ agent, history }: { agent: Agent; history: Timeline | undef
   if (asked && Number(asked) !== newest) return <PastPhase agent={agent} generation={asked} isChosen />;
   if (rollout) {
     return (
-      <Card title={`Evidence from ${rollout.steps[rollout.step]}`} aside="updates as requests arrive">
+      <Card title={`Evidence from ${rollout.steps[rollout.step]}`} aside="live">
         <Evidence
           evidence={rollout.evidence}
           control={`${active?.version}, active`}

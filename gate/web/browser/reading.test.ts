@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { audit, button, sees, tabTo, withChromium } from "../../../testing/browser.ts";
+import { dashboardOf, demoProject, inCanary, MARKUP, quizProject, served } from "../../../testing/dashboard.ts";
 import { asking, open, quiz, recorded, settings } from "../../../testing/library.ts";
 import { project } from "../../../testing/project.ts";
 import { chatServer } from "../../../testing/server.ts";
-import { audit, button, sees, tabTo, withChromium } from "./browser.ts";
-import { dashboardOf, demoProject, inCanary, MARKUP, quizProject, served } from "./projects.ts";
 
 const visit = withChromium();
 const link = (page, name) => page.getByRole("link", { name }).first();
@@ -35,11 +35,7 @@ test("from gate demo --serve, the keyboard finds why a candidate was blocked", a
     page.getByRole("region", { name }),
   );
   await sees(candidate, "no-false-all-clear");
-  await follow(
-    baseline
-      .locator("summary", { hasText: "create_task done" })
-      .or(baseline.locator("summary", { hasText: "create_task recorded" })),
-  );
+  await follow(baseline.locator("summary", { hasText: "create_task done" }));
   await sees(baseline.locator("details[open]"), '"kind": "incident"');
 
   await follow(link(page, "← Verdict"));
@@ -78,10 +74,13 @@ test("a model's output with a script tag stays text", async () => {
   const { url, verdict } = await worseVerdict();
   const page = await visit(url + verdictPath(verdict));
   await link(page, "q0").click();
-  await page.locator("ins").first().waitFor();
+  await page.locator("mark").first().waitFor();
 
-  expect(await page.locator("pre:has(ins)").innerText()).toBe(`The answer is ${MARKUP}`);
-  expect(await page.locator("pre:has(del)").innerText()).toBe("The answer is yes, gladly.");
+  expect(await page.locator("pre:has(mark)").allInnerTexts()).toEqual([
+    "The answer is yes, gladly.",
+    `The answer is ${MARKUP}`,
+  ]);
+  expect(await page.locator("mark").allInnerTexts()).toEqual(["yes, gladly", MARKUP]);
   expect(await page.locator("main :is(script, img)").count()).toBe(0);
   expect(await page.evaluate(() => window.ran)).toBeUndefined();
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { act, audit, button, sees, signIn, tabTo, withChromium } from "./browser.ts";
-import { demoProject, inCanary, quizProject, served } from "./projects.ts";
+import { act, audit, button, sees, signIn, tabTo, withChromium } from "../../../testing/browser.ts";
+import { demoProject, inCanary, quizProject, served } from "../../../testing/dashboard.ts";
 
 const visit = withChromium();
 const lastEvent = async (gate) => (await gate.log()).events.at(-1);

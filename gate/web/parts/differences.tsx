@@ -48,15 +48,21 @@ export function wordsChanged(before: string, after: string): Words {
   );
 }
 
-/** One side's whole text, with the words that the other side lacks marked. */
+/** One side's whole text, with what the other lacks marked. The mark is not green: a change is not an improvement. */
 export function Marked({ words, side }: { words: Words; side: "before" | "after" }): VNode {
-  const Mark = side === "before" ? "del" : "ins";
   const own = words.filter(({ added, removed }) => !(side === "before" ? added : removed));
+  const runs: { text: string; isChanged: boolean }[] = [];
+  for (const [index, { value, added, removed }] of own.entries()) {
+    const last = runs.at(-1);
+    // A space or a comma that two different sentences happen to share only breaks up the mark.
+    const isJoint = last?.isChanged === true && index < own.length - 1 && /^[\s\p{P}]{1,2}$/u.test(value);
+    const isChanged = added || removed || isJoint;
+    if (last?.isChanged === isChanged) last.text += value;
+    else runs.push({ text: value, isChanged });
+  }
   return (
     <pre>
-      {own.map(({ value, added, removed }, index) =>
-        added || removed ? <Mark key={index}>{legible(value)}</Mark> : legible(value),
-      )}
+      {runs.map(({ text, isChanged }, index) => (isChanged ? <mark key={index}>{legible(text)}</mark> : legible(text)))}
     </pre>
   );
 }

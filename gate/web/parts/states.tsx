@@ -48,7 +48,13 @@ export function Failure({ error, retry }: { error: ApiError; retry(): void }): V
   );
 }
 
-export function Loaded<T>({ from, children }: { from: Resource<T>; children(data: T): ComponentChildren }): VNode {
+export function Loaded<T>({
+  from,
+  children,
+}: {
+  from: Resource<T>;
+  children(data: T): ComponentChildren;
+}): ComponentChildren {
   if (from.error) return <Failure error={from.error} retry={from.reload} />;
-  return from.data === undefined ? <Loading /> : <>{children(from.data)}</>;
+  return from.data === undefined ? <Loading /> : children(from.data);
 }

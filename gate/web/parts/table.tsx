@@ -11,7 +11,7 @@ export function Table<Row>(props: { label: string; rows: readonly Row[]; columns
   const columns = props.columns.filter((column) => column !== false);
   const [first, ...rest] = columns;
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: on a narrow screen it scrolls, and a keyboard must be able to.
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it may scroll, and a keyboard must be able to.
     <section class="scroll" aria-label={props.label} tabIndex={0}>
       <table>
         <thead>
@@ -28,7 +28,7 @@ export function Table<Row>(props: { label: string; rows: readonly Row[]; columns
             <tr key={index}>
               <th scope="row">{first?.cell(row)}</th>
               {rest.map(({ name, cell, look }) => (
-                <td key={name} class={look}>
+                <td key={name} class={look} data-name={name}>
                   {cell(row)}
                 </td>
               ))}

@@ -47,6 +47,8 @@ function Arms({ trials }: { trials: ShownTrial[] }): VNode {
   const words = useMemo(() => (was && is ? wordsChanged(was, is) : undefined), [was, is]);
   return (
     <>
+      {candidate && <Why trial={candidate} />}
+      {baseline && <Why trial={baseline} />}
       {words && was === is && <Notice tone="plain" title="The two outputs are the same." />}
       <div class="columns">
         {baseline && <Arm trials={before} trial={baseline} choose={setBaseline} words={words} />}
@@ -68,7 +70,7 @@ function resultOf({ score }: ShownTrial): string {
 }
 
 function Arm({ trials, trial, choose, words }: ArmProps): VNode {
-  const { role, version, trace, why, labels = [] } = trial;
+  const { role, version, trace } = trial;
   const picker = trials.length > 1 && (
     <select
       aria-label={`Trial of the ${role}`}
@@ -93,7 +95,7 @@ function Arm({ trials, trial, choose, words }: ArmProps): VNode {
     >
       {trace ? (
         <>
-          <h3>Output</h3>
+          <h3>{words ? "Output, with differences marked" : "Output"}</h3>
           {words ? (
             <Marked words={words} side={role === "baseline" ? "before" : "after"} />
           ) : trace.output ? (
@@ -107,14 +109,16 @@ function Arm({ trials, trial, choose, words }: ArmProps): VNode {
       ) : (
         <Empty title="No trace is stored.">The trial did not run, or it has expired and been replaced.</Empty>
       )}
-      {why && (
-        <Notice
-          tone={trial.score === null ? "warn" : "bad"}
-          title={labels.length > 0 ? `Why (${labels.join(", ")}):` : "Why:"}
-        >
-          {visible(why)}
-        </Notice>
-      )}
     </Card>
+  );
+}
+
+function Why({ trial: { role, score, why, labels = [] } }: { trial: ShownTrial }): VNode | null {
+  if (!why) return null;
+  const title = `The ${role} ${score === null ? "has no score" : "failed"}${labels.length > 0 ? ` (${labels.join(", ")})` : ""}:`;
+  return (
+    <Notice tone={score === null ? "warn" : "bad"} title={title}>
+      {visible(why)}
+    </Notice>
   );
 }

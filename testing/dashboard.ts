@@ -1,8 +1,8 @@
 import { onTestFinished } from "vitest";
-import { asking, open, questions, quiz } from "../../../testing/library.ts";
-import { demo } from "../../operations/demo.ts";
-import { createToken } from "../../server/tokens.ts";
-import { openWorkspace } from "../../workspace.ts";
+import { demo } from "../gate/operations/demo.ts";
+import { createToken } from "../gate/server/tokens.ts";
+import { openWorkspace } from "../gate/workspace.ts";
+import { asking, open, questions, quiz } from "./library.ts";
 
 export const MARKUP = `<script>window.ran = true</script><img src=x onerror="window.ran = true">`;
 export const CANARY = { steps: [25, 50], margin: 0.3, minSeconds: 0, settleSeconds: 0 };
