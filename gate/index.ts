@@ -1,3 +1,4 @@
+import type { Pruned } from "../stages/prune.ts";
 import { type ActionResult, decide } from "./operations/approve.ts";
 import { type CalibrateOptions, type CalibrateResult, calibrate } from "./operations/calibrate.ts";
 import type { Acting, ChangeResult } from "./operations/change.ts";
@@ -11,16 +12,23 @@ import {
   evaluate,
   evaluateMany,
 } from "./operations/evaluate.ts";
+import { type EvidenceOptions, type EvidenceResult, evidence } from "./operations/evidence.ts";
+import { type ExportOptions, type ExportResult, exportTrials } from "./operations/export.ts";
 import { type GenerateOptions, type GenerateResult, generate } from "./operations/generate.ts";
 import { type LogResult, log } from "./operations/log.ts";
 import { type PinOptions, type PinResult, pin } from "./operations/pin.ts";
 import { adopt, type PromoteOptions, promote } from "./operations/promote.ts";
 import { type RegisterResult, register } from "./operations/register.ts";
+import { type ReportResult, report } from "./operations/report.ts";
 import { type ReviewOptions, type ReviewResult, review } from "./operations/review.ts";
 import { type RollbackOptions, rollback } from "./operations/rollback.ts";
 import { type ShowOptions, type ShowResult, show } from "./operations/show.ts";
 import { type StatusResult, status } from "./operations/status.ts";
 import { type ReplayOptions, type ReplayResult, type RunResult, replay, run } from "./operations/traffic.ts";
+import { backup, type CopyResult, copy, pruneStore } from "./operations/upkeep.ts";
+import { type StoreVerification, verifyStore } from "./operations/verify.ts";
+import { type WorkerOptions, worker } from "./operations/worker.ts";
+import type { ReportFiles } from "./reports/wanted.ts";
 import type { RunningServer, ServeOptions } from "./server/serve.ts";
 import { type OpenOptions, openWorkspace } from "./workspace.ts";
 
@@ -30,18 +38,25 @@ export type { Verdict } from "../evals/verdict/verdict.ts";
 export { GateError } from "../registry/errors.ts";
 export { calibrateColumn } from "./operations/calibrate.ts";
 export { type CompareOptions, type CompareResult, compare } from "./operations/compare.ts";
-export { type InitResult, init } from "./operations/init.ts";
+export { type ImportOptions, type ImportResult, importPromptfoo } from "./operations/import.ts";
+export { type InitResult, init, writeSchemas } from "./operations/init.ts";
+export { type PackVerification, verifyPack } from "./operations/verify.ts";
 export type {
   Acting,
   ActionResult,
   CalibrateOptions,
   CalibrateResult,
   ChangeResult,
+  CopyResult,
   DiffResult,
   DryRunResult,
   EvaluateManyResult,
   EvaluateOptions,
   EvaluateResult,
+  EvidenceOptions,
+  EvidenceResult,
+  ExportOptions,
+  ExportResult,
   GenerateOptions,
   GenerateResult,
   LogResult,
@@ -49,9 +64,12 @@ export type {
   PinOptions,
   PinResult,
   PromoteOptions,
+  Pruned,
   RegisterResult,
   ReplayOptions,
   ReplayResult,
+  ReportFiles,
+  ReportResult,
   ReviewOptions,
   ReviewResult,
   RollbackOptions,
@@ -61,6 +79,8 @@ export type {
   ShowOptions,
   ShowResult,
   StatusResult,
+  StoreVerification,
+  WorkerOptions,
 };
 
 /** The commands as functions. Each resolves to the document that its command prints with `--json`. */
@@ -87,6 +107,15 @@ export interface Gate {
   log(): Promise<LogResult>;
   show(ref: string, options?: ShowOptions): Promise<ShowResult>;
   diff(from: string, to: string): Promise<DiffResult>;
+  report(ref: string, files?: ReportFiles): Promise<ReportResult>;
+  export(ref: string, options?: ExportOptions): Promise<ExportResult>;
+  evidence(ref: string, options?: EvidenceOptions): Promise<EvidenceResult>;
+  /** Checks the store. `verifyPack` checks a pack, and needs no project. */
+  verify(): Promise<StoreVerification>;
+  copyStore(sides: { from?: string; to?: string }): Promise<CopyResult>;
+  backup(file: string): Promise<CopyResult>;
+  prune(options?: { days?: number }): Promise<Pruned>;
+  worker(options: WorkerOptions): Promise<{ trials: number }>;
   close(): Promise<void>;
 }
 
@@ -114,6 +143,14 @@ export async function openGate(options: OpenOptions = {}): Promise<Gate> {
     log: () => log(workspace),
     show: (ref, settings) => show(workspace, ref, settings),
     diff: (from, to) => diff(workspace, from, to),
+    report: (ref, files) => report(workspace, ref, files),
+    export: (ref, settings) => exportTrials(workspace, ref, settings),
+    evidence: (ref, settings) => evidence(workspace, ref, settings),
+    verify: () => verifyStore(workspace),
+    copyStore: (sides) => copy(workspace, sides),
+    backup: async (file) => backup(workspace, file),
+    prune: (settings) => pruneStore(workspace, settings),
+    worker: (settings) => worker(workspace, settings),
     close: () => workspace.store.close(),
   };
 }

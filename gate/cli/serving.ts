@@ -42,6 +42,10 @@ function exitFor({ action, error }: RunResult): number {
 
 /** The commands that carry live traffic, and decide what it holds. */
 export function addServing(program: Command, session: Session): void {
+  for (const add of [addRun, addReplay, addDecisions, addServer, addTokens]) add(program, session);
+}
+
+function addRun(program: Command, session: Session): void {
   program
     .command("run")
     .description("send one live request through the router")
@@ -55,7 +59,9 @@ export function addServing(program: Command, session: Session): void {
         return { json: result, lines: () => runLines(result), exit: exitFor(result) };
       }),
     );
+}
 
+function addReplay(program: Command, session: Session): void {
   program
     .command("replay")
     .description("send recorded requests through the router, as live traffic")
@@ -90,7 +96,9 @@ export function addServing(program: Command, session: Session): void {
         };
       }),
     );
+}
 
+function addDecisions(program: Command, session: Session): void {
   for (const [name, description] of [
     ["approve", "let a held action run once, or sign off a promotion"],
     ["reject", "turn down a held action or a promotion"],
@@ -115,7 +123,6 @@ export function addServing(program: Command, session: Session): void {
         }),
       );
   }
-  addServer(program, session);
 }
 
 function addServer(program: Command, session: Session): void {
@@ -129,7 +136,11 @@ function addServer(program: Command, session: Session): void {
     .action(({ project = [], ...flags }: ServeOptions & { project?: string[] }) =>
       inProjects(session, project, async (workspaces) => {
         const stopped = session.interruption();
-        const server = await (await import("../server/serve.ts")).serve(workspaces, { ...flags, onChange: tell });
+        const server = await (await import("../server/serve.ts")).serve(workspaces, {
+          ...flags,
+          ownsProcess: true,
+          onChange: tell,
+        });
         tell(`serving ${workspaces.map(({ agent }) => agent).join(", ")} at ${server.url}`);
         tell(`the dashboard is at ${server.url}/`);
         if (!stopped.aborted) await once(stopped, "abort");
@@ -137,7 +148,9 @@ function addServer(program: Command, session: Session): void {
         return { json: { url: server.url }, lines: () => ["Stopped."], exit: EXIT.done };
       }),
     );
+}
 
+function addTokens(program: Command, session: Session): void {
   const token = program.command("token").description("tokens for the gateway");
   const tokens = (): Promise<typeof import("../server/tokens.ts")> => import("../server/tokens.ts");
   token

@@ -81,7 +81,7 @@ function grant(
   { role }: Endpoint,
   needsToken: boolean,
 ): Granted[] {
-  const known = hosted.flatMap(({ workspace, gateway, tokens }) => {
+  const known = hosted.flatMap(({ workspace, gateway, tokens, onceLive }) => {
     const holder = identify(
       headers,
       tokens,
@@ -93,6 +93,7 @@ function grant(
             workspace: holder.name === workspace.actor ? workspace : { ...workspace, actor: holder.name },
             gateway,
             tokens,
+            onceLive,
             holder,
           },
         ]
