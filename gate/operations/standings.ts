@@ -1,3 +1,4 @@
+import { isUnbeaten, type Standing } from "../../evals/model-standing.ts";
 import { VerdictRecord } from "../../evals/record.ts";
 import type { Decision } from "../../registry/events.ts";
 import { readJsonObject } from "../../registry/store/objects.ts";
@@ -13,13 +14,17 @@ export interface Field {
   candidates: number;
 }
 
-export interface Standing
-  extends Pick<VerdictRecord["candidate"], "version" | "source" | "score" | "costUsd" | "p95Ms"> {
-  /** Null for the baseline. */
-  verdict: { id: string; decision: Decision; expired: boolean } | null;
+interface Figures extends Pick<Standing, "score" | "trials" | "missing" | "costUsd" | "p50Ms" | "p95Ms"> {
+  version: string;
+  source: string;
   /** Whether every trial of the whole suite has a score. The figures of the rest cannot be compared. */
   complete: boolean;
-  /** No other complete row is at least as good on score, latency and cost, and better on one. */
+}
+
+export interface StandingRow extends Figures {
+  /** Null for the baseline. */
+  verdict: { id: string; decision: Decision; expired: boolean } | null;
+  /** No other complete row is at least as good on score, median latency and cost, and better on one. */
   unbeaten: boolean;
 }
 
@@ -27,7 +32,7 @@ export interface Standings {
   /** The most recently evaluated first. */
   fields: Field[];
   field: Field | null;
-  rows: Standing[];
+  rows: StandingRow[];
 }
 
 type Verdicts = Release["verdicts"];
@@ -41,7 +46,7 @@ export async function standings(workspace: Workspace, fieldId?: string): Promise
     fieldId === undefined
       ? (fields.find(({ candidates }) => candidates > 1) ?? fields[0])
       : fields.find(({ id }) => id === fieldId);
-  const rows: Omit<Standing, "unbeaten">[] = [];
+  const rows: Omit<StandingRow, "unbeaten">[] = [];
   const baselines: typeof rows = [];
   for (const event of (field && groups.get(field)) ?? []) {
     const record = await readJsonObject(workspace.store, event.verdict, VerdictRecord);
@@ -50,10 +55,7 @@ export async function standings(workspace: Workspace, fieldId?: string): Promise
     if (record.baseline) baselines.push({ ...figuresOf(record.baseline, record), verdict: null });
   }
   const baseline = baselines.find(({ complete }) => complete) ?? baselines[0];
-  const all = [...(baseline ? [baseline] : []), ...rows];
-  const ranked = all.map((row) => ({ ...row, unbeaten: row.complete && !all.some((other) => beats(other, row)) }));
-  ranked.sort((a, b) => Number(b.complete) - Number(a.complete) || (b.score ?? -1) - (a.score ?? -1));
-  return { fields, field: field ?? null, rows: ranked };
+  return { fields, field: field ?? null, rows: rank(baseline ? [baseline, ...rows] : rows) };
 }
 
 function groupVerdicts(release: Release): Map<Field, Verdicts> {
@@ -74,19 +76,23 @@ function groupVerdicts(release: Release): Map<Field, Verdicts> {
   );
 }
 
-function figuresOf(
-  arm: VerdictRecord["candidate"],
-  { partial }: VerdictRecord,
-): Omit<Standing, "verdict" | "unbeaten"> {
-  const { version, source, score, costUsd, p95Ms, missing } = arm;
-  return { version, source, score, costUsd, p95Ms, complete: partial === null && missing === 0 && score !== null };
+function figuresOf(arm: VerdictRecord["candidate"], { partial }: VerdictRecord): Figures {
+  const { version, source, score, trials, missing, costUsd, p50Ms, p95Ms } = arm;
+  const complete = partial === null && missing === 0 && score !== null;
+  return { version, source, score, trials, missing, costUsd, p50Ms, p95Ms, complete };
 }
 
-/** An unknown cost or latency is taken as the worst, so that it wins nothing. */
-function beats(one: Omit<Standing, "unbeaten">, other: Omit<Standing, "unbeaten">): boolean {
-  const losses = ({ score, costUsd, p95Ms }: typeof one): number[] =>
-    [-(score ?? 0), costUsd, p95Ms].map((figure) => figure ?? Number.MAX_VALUE);
-  const theirs = losses(other);
-  const margins = losses(one).map((loss, index) => (theirs[index] ?? 0) - loss);
-  return one.complete && margins.every((margin) => margin >= 0) && margins.some((margin) => margin > 0);
+/** It weighs only what a verdict holds. The rest takes a read of every trial, which a gateway should not be asked for. */
+function rank(rows: Omit<StandingRow, "unbeaten">[]): StandingRow[] {
+  const weighed = (row: Figures): Standing => ({
+    ...row,
+    interval: null,
+    unsafe: null,
+    tokensPerSecond: null,
+    memoryBytes: null,
+  });
+  const rivals = rows.filter(({ complete }) => complete).map(weighed);
+  return rows
+    .map((row) => ({ ...row, unbeaten: row.complete && isUnbeaten(weighed(row), rivals) }))
+    .sort((a, b) => Number(b.complete) - Number(a.complete) || (b.score ?? -1) - (a.score ?? -1));
 }

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { type ApiError, asApiError, read } from "./api.ts";
 
 export interface Resource<T> {
@@ -20,7 +20,8 @@ type Answer<T> = { path: string } & Partial<Omit<Resource<T>, "reload">>;
 export function useData<T>(path: string, { everyMs, generation }: Refresh = {}): Resource<T> {
   const [answer, setAnswer] = useState<Answer<T>>({ path });
   const [attempt, setAttempt] = useState(0);
-  useEffect(() => {
+  // Before the paint, not after it: a page is often several reads deep.
+  useLayoutEffect(() => {
     let isCurrent = true;
     let timer: number | undefined;
     const load = async (): Promise<void> => {

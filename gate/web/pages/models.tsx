@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useLocation } from "preact-iso/router";
 import { dollars, milliseconds, percent } from "../../../evals/verdict/figures.ts";
 import { count } from "../../../registry/wording.ts";
-import type { Standing, Standings } from "../../operations/standings.ts";
+import type { StandingRow, Standings } from "../../operations/standings.ts";
 import { useData } from "../data.ts";
 import type { Agent } from "../fleet.ts";
 import { at, short, verdictLink } from "../links.ts";
@@ -15,14 +15,14 @@ import { Table } from "../parts/table.tsx";
 
 interface Axis {
   name: string;
-  key: "p95Ms" | "costUsd";
+  key: "p50Ms" | "costUsd";
   title: string;
   format(value: number): string;
   none: string;
 }
 
 const AXES: Axis[] = [
-  { name: "latency", key: "p95Ms", title: "Latency p95", format: milliseconds, none: "No complete run has a latency." },
+  { name: "latency", key: "p50Ms", title: "Latency p50", format: milliseconds, none: "No complete run has a latency." },
   { name: "cost", key: "costUsd", title: "Cost a trial", format: dollars, none: "No complete run has a known cost." },
 ];
 
@@ -75,7 +75,7 @@ export function ModelsPage({ agent }: AgentProps): VNode {
   );
 }
 
-function TradeOff({ axis, rows }: { axis: Axis; rows: Standing[] }): VNode {
+function TradeOff({ axis, rows }: { axis: Axis; rows: StandingRow[] }): VNode {
   const known = rows.filter((row) => row.complete && row[axis.key] !== null);
   const title = `Score against ${axis.name}`;
   return (
@@ -100,8 +100,8 @@ function TradeOff({ axis, rows }: { axis: Axis; rows: Standing[] }): VNode {
   );
 }
 
-function scatter(plot: Plot, { key, title, format }: Axis, rows: Standing[]): PlotOptions {
-  const colour = ({ verdict }: Standing): string => (verdict ? "var(--candidate)" : "var(--baseline)");
+function scatter(plot: Plot, { key, title, format }: Axis, rows: StandingRow[]): PlotOptions {
+  const colour = ({ verdict }: StandingRow): string => (verdict ? "var(--candidate)" : "var(--baseline)");
   const place = { x: key, y: "score" };
   const most = Math.max(...rows.map((row) => row[key] ?? 0)) || 1;
   const least = Math.max(0, Math.min(...rows.map(({ score }) => score ?? 0)) - 0.1);
@@ -125,8 +125,8 @@ function scatter(plot: Plot, { key, title, format }: Axis, rows: Standing[]): Pl
         r: 6,
         stroke: colour,
         strokeWidth: 2,
-        fill: (row: Standing) => (row.unbeaten ? colour(row) : "var(--surface)"),
-        title: (row: Standing) => `${row.version} (${row.source})\n${percent(row.score)}, ${format(row[key] ?? 0)}`,
+        fill: (row: StandingRow) => (row.unbeaten ? colour(row) : "var(--surface)"),
+        title: (row: StandingRow) => `${row.version} (${row.source})\n${percent(row.score)}, ${format(row[key] ?? 0)}`,
         tip: true,
       }),
       plot.text(rows, { ...place, text: "version", dy: -15, fill: "var(--text)", fontWeight: 600 }),
@@ -134,10 +134,10 @@ function scatter(plot: Plot, { key, title, format }: Axis, rows: Standing[]): Pl
   };
 }
 
-function Figures({ agent, rows }: { agent: Agent; rows: Standing[] }): VNode {
-  const standing = ({ complete, unbeaten }: Standing): VNode | false =>
+function Figures({ agent, rows }: { agent: Agent; rows: StandingRow[] }): VNode {
+  const standing = ({ complete, unbeaten }: StandingRow): VNode | false =>
     complete ? unbeaten && <Badge tone="trial">unbeaten</Badge> : <Badge>incomplete</Badge>;
-  const verdictOf = ({ verdict }: Standing): VNode =>
+  const verdictOf = ({ verdict }: StandingRow): VNode =>
     verdict ? (
       <a href={verdictLink(agent, verdict.id)}>
         <Badge>{verdict.expired ? "expired" : verdict.decision}</Badge>
@@ -158,7 +158,7 @@ function Figures({ agent, rows }: { agent: Agent; rows: Standing[] }): VNode {
           ...AXES.map(({ title, key, format }) => ({
             name: title,
             look: "number" as const,
-            cell: ({ [key]: value }: Standing) => (value === null ? "unknown" : format(value)),
+            cell: ({ [key]: value }: StandingRow) => (value === null ? "unknown" : format(value)),
           })),
           { name: "Trade-off", cell: standing },
         ]}

@@ -3,7 +3,7 @@ import type { Breakdown } from "../../../evals/case-index.ts";
 import { count, visible } from "../../../registry/wording.ts";
 import type { ShownVerdict, ShowResult } from "../../operations/show.ts";
 import { StartButton } from "../agent/controls.tsx";
-import { useData } from "../data.ts";
+import { type Resource, useData } from "../data.ts";
 import type { Agent } from "../fleet.ts";
 import { at, short } from "../links.ts";
 import { toneOf } from "../parts/badge.tsx";
@@ -15,6 +15,8 @@ import { Overall, Slices } from "./figures.tsx";
 
 export function VerdictPage({ agent, id }: AgentProps): VNode {
   const shown = useData<ShowResult>(at(agent, ["show", id]));
+  // Asked for at once, so that the gateway is reading the cases while the rest is drawn.
+  const breakdown = useData<Breakdown>(at(agent, ["verdicts", id, "breakdown"]));
   const verdict = shown.data?.kind === "verdict" ? shown.data : undefined;
   return (
     <Page
@@ -24,7 +26,13 @@ export function VerdictPage({ agent, id }: AgentProps): VNode {
       actions={verdict && <Actions agent={agent} verdict={verdict} />}
     >
       <Loaded from={shown}>
-        {() => (verdict ? <Report agent={agent} verdict={verdict} /> : <Empty title={`${id} is not a verdict.`} />)}
+        {() =>
+          verdict ? (
+            <Report agent={agent} verdict={verdict} breakdown={breakdown} />
+          ) : (
+            <Empty title={`${id} is not a verdict.`} />
+          )
+        }
       </Loaded>
     </Page>
   );
@@ -55,8 +63,7 @@ function Actions({ agent, verdict: { id, baseline, candidate } }: VerdictProps):
   );
 }
 
-function Report({ agent, verdict }: VerdictProps): VNode {
-  const breakdown = useData<Breakdown>(at(agent, ["verdicts", short(verdict.id), "breakdown"]));
+function Report({ agent, verdict, breakdown }: VerdictProps & { breakdown: Resource<Breakdown> }): VNode {
   return (
     <>
       <Currency agent={agent} verdict={verdict} />
