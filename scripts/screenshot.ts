@@ -8,8 +8,8 @@ import { demo } from "../gate/operations/demo.ts";
 import { packagePath } from "../registry/package-root.ts";
 import { launchChromium } from "./chromium.ts";
 
-const CANARY_REQUESTS = 100;
-const PAUSE_MS = 200;
+const CANARY_REQUESTS = 200;
+const PAUSE_MS = 100;
 
 async function startCanary(gate: Gate, url: string, folder: string): Promise<void> {
   const example = (...parts: string[]): string => packagePath("fixtures", "account-risk", ...parts);
@@ -46,7 +46,7 @@ const { gate, close } = await demo(() => {});
 const server = await gate.serve({ port: 0 });
 try {
   await startCanary(gate, server.url, folder);
-  const page = await browser.newPage({ viewport: { width: 1200, height: 1040 }, deviceScaleFactor: 1.5 });
+  const page = await browser.newPage({ viewport: { width: 1200, height: 1062 }, deviceScaleFactor: 1.5 });
   await page.goto(`${server.url}/agents/account-risk`);
   await page.waitForSelector(".chart svg");
   mkdirSync(packagePath("docs", "images"), { recursive: true });
