@@ -48,7 +48,7 @@ export const ModelStep = z.object({
 });
 export type ModelStep = z.infer<typeof ModelStep>;
 
-export const ToolStatus = z.enum([
+const ToolStatus = z.enum([
   "done",
   "failed",
   /** A write that was noted and not sent anywhere. */

@@ -5,7 +5,7 @@ import { connectionFailure, type Peer } from "./http-failure.ts";
 import { Fault } from "./model.ts";
 import type { Environment } from "./secrets.ts";
 
-export const MAX_REPLY_BYTES = 16 * MB;
+const MAX_REPLY_BYTES = 16 * MB;
 
 export interface HttpCall {
   url: URL;

@@ -90,7 +90,7 @@ export const Limits = z.strictObject({
   repeats: z.int().positive().optional(),
 });
 
-export const Classifier = z.strictObject({ model: ModelSpec, question: z.string().min(1) });
+const Classifier = z.strictObject({ model: ModelSpec, question: z.string().min(1) });
 
 export const GuardSpec = z.strictObject({
   name: PartName,

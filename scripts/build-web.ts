@@ -2,8 +2,8 @@ import { readFile, writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { build } from "esbuild";
 
-/** Builds the dashboard into dist/web: one page, and files named by their content, which a browser can keep. */
-export async function buildWeb(): Promise<void> {
+/** Builds the dashboard into dist/web: one page, and files named by their content, which a browser can keep. Gives its inputs. */
+export async function buildWeb(): Promise<string[]> {
   const { metafile } = await build({
     entryPoints: ["gate/web/main.tsx", "gate/web/styles/main.css", "gate/web/icon.svg"],
     outdir: "dist/web/assets",
@@ -26,4 +26,5 @@ export async function buildWeb(): Promise<void> {
     return `"/assets/${basename(path)}"`;
   });
   await writeFile("dist/web/index.html", page);
+  return Object.keys(metafile.inputs);
 }

@@ -1,13 +1,14 @@
 // Builds dist/. Loading hundreds of small files is most of a short command's time, so dependencies are bundled in.
-import { chmod, rm } from "node:fs/promises";
+import { chmod, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { buildWeb } from "./build-web.ts";
+import { licencesOf } from "./licences.ts";
 
 /** Native code, or large and seldom needed. */
 const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres", "pg-boss"];
 
 await rm("dist", { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: {
     cli: "gate/cli/main.ts",
     index: "gate/index.ts",
@@ -30,7 +31,9 @@ await build({
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
   },
+  metafile: true,
   logLevel: "warning",
 });
 await chmod("dist/cli.js", 0o755);
-await buildWeb();
+const inputs = [...Object.keys(metafile.inputs), ...(await buildWeb())];
+await writeFile("dist/THIRD-PARTY-LICENCES.txt", licencesOf(inputs));

@@ -107,11 +107,7 @@ function wasRolledBack({ bundle, generation }: RunRecord, { takenDown }: Release
 }
 
 /** Whether a ruling may go ahead. Rejected, expired, changed or undecided means never. */
-export function vetRuling(
-  { record, action }: Omit<OpenRun, "row">,
-  ruling: Ruling,
-  release: Release,
-): Refusal | undefined {
+function vetRuling({ record, action }: Omit<OpenRun, "row">, ruling: Ruling, release: Release): Refusal | undefined {
   const { id, role, state } = action;
   if (role && !hasRole(ruling.roles, role, ruling.actor)) {
     return refuse(

@@ -17,7 +17,7 @@ type RolledBack = Extract<LedgerEvent, { type: "rolledBack" }>;
 export type RollbackStep = Refusal | { outcome: "rolledBack"; event: RolledBack };
 
 /** Fixes what to take down and what to restore, from the state that the person or controller saw. */
-export function aimRollback(release: Release, request: RollbackRequest): RollbackStep {
+function aimRollback(release: Release, request: RollbackRequest): RollbackStep {
   const name = (digest: string): string => versionOf(release, digest).version;
   const bundle = release.active?.digest;
   if (!bundle) return refuse("nothing_active", "Nothing is active.", "gate status");
@@ -69,7 +69,7 @@ export function aimRollback(release: Release, request: RollbackRequest): Rollbac
  * Whether a fixed rollback still applies to a ledger that has moved on. A promotion that slipped in was judged against
  * the bundle being taken down, so it gives way. Another rollback has done the job, and this one must not go further.
  */
-export function confirmRollback(release: Release, seen: Release, event: RolledBack): RollbackStep {
+function confirmRollback(release: Release, seen: Release, event: RolledBack): RollbackStep {
   const isNew = (digest: string): boolean => (release.rolledBack.get(digest) ?? 0) > seen.generation;
   if (!isNew(event.bundle) && !isNew(event.to)) return { outcome: "rolledBack", event };
   const { version } = versionOf(release, isNew(event.bundle) ? event.bundle : event.to);

@@ -69,7 +69,7 @@ function regexPicker(source: string, { flags = "", group, last }: Pick): (value:
   };
 }
 
-export function pathPicker(path: string): (value: unknown) => unknown {
+function pathPicker(path: string): (value: unknown) => unknown {
   const rest = path.replace(/^\$(?=[.[]|$)/, "").replace(/^(?=[^.[])/, ".");
   const steps: (string | number)[] = [];
   for (let at = 0; at < rest.length; at = PATH_STEP.lastIndex) {

@@ -1,5 +1,5 @@
 import { mean, type Paired, summarise } from "../stats/paired.ts";
-import type { CaseEvidence, Measure, Role, TrialScore } from "./evidence.ts";
+import type { CaseEvidence, Measure, TrialScore } from "./evidence.ts";
 
 /** A mean, with the unknown values left out (`seen`), taken as 0 (`least`), and taken as 1 (`most`). */
 export interface Span {
@@ -34,11 +34,6 @@ export function spanOf(trials: readonly TrialScore[], measure: Measure): Span {
   }
   if (known === 0) return { seen: undefined, least: 0, most: 1 };
   return { seen: total / known, least: total / trials.length, most: (total + (trials.length - known)) / trials.length };
-}
-
-/** One arm's mean over cases. */
-export function armSpan(cases: readonly CaseEvidence[], role: Role, measure: Measure): Span {
-  return meanSpan(cases.map((item) => spanOf(item[role], measure)));
 }
 
 function meanSpan(spans: readonly Span[]): Span {

@@ -25,7 +25,7 @@ export function gotWorse(item: CaseEvidence): boolean {
 }
 
 /** Single cases that may have broken, which a mean over many cases would not show. */
-export function suspectsIn(evidence: Evidence, policy: Policy): CaseEvidence[] {
+function suspectsIn(evidence: Evidence, policy: Policy): CaseEvidence[] {
   if (evidence.mode !== "sampled") return [];
   const worse = evidence.cases.filter(gotWorse);
   // A case that had a second look stays a suspect, so that more repeats cannot bury what that look found.

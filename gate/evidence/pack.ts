@@ -34,7 +34,7 @@ interface Decisive {
 
 const RISK = keys({ ...all("statement", "risk", "accepted"), labels: "name" });
 
-export function verdictFile(id: string): string {
+function verdictFile(id: string): string {
   return `verdicts/${abbreviate(id)}.json`;
 }
 

@@ -26,6 +26,7 @@ export interface CompareResult extends Verdict, Insights {
   broken: BrokenCase[];
   notes: string[];
   calls: 0;
+  next: string;
 }
 
 export async function compare(
@@ -47,7 +48,8 @@ export async function compare(
   const { verdict, cases } = compareResults(before, after, policy, options.deterministic ?? false);
   const notes =
     project && Object.keys(project.policy).length > 0 ? [`The policy is from ${files.name(project.path)}.`] : [];
-  const result: CompareResult = { ...verdict, notes, calls: 0 };
+  const next = options.reports?.html ? "gate init" : "gate compare <baseline> <candidate> --html card.html";
+  const result: CompareResult = { ...verdict, notes, calls: 0, next };
   if (options.reports && wantsReports(options.reports, process.env)) {
     const { writeReports } = await import("../reports/files.ts");
     const report = { title: `${basename(after.name)} against ${basename(before.name)}`, result, cases, policy };
