@@ -36,8 +36,15 @@ export async function readYaml(
     return { value, rowLines };
   } catch (error) {
     const line = error instanceof Error && "line" in error ? `:${error.line}` : "";
-    throw badInput("invalid_yaml", `${source.name(path)}${line}: not valid YAML: ${messageOf(error)}`, error);
+    throw badInput("invalid_yaml", `${source.name(path)}${line}: not valid YAML: ${problemOf(error)}`, error);
   }
+}
+
+/** The parser's own words name neither limit. */
+function problemOf(error: unknown): string {
+  const message = messageOf(error);
+  if (message.startsWith("Excessive alias count")) return `its aliases expand over ${MAX_ALIASES} times`;
+  return message.startsWith("Maximum call stack") ? `it is nested over ${MAX_DEPTH} levels deep` : message;
 }
 
 /** YAML reads `1.10` as 1.1 and `007` as 7. Where the value is text to be matched, what was typed is what was meant. */
