@@ -64,7 +64,7 @@ test.each([
     "{% assign all = (1..9000) %}{% for a in all %}{% for b in all %}{% endfor %}{% endfor %}{{ question }}",
     /limit|2 s/,
   ],
-])("a %s template that goes too far is refused", async (_name, prompt, message) => {
+])("a template that goes too far is refused: %s", async (_name, prompt, message) => {
   const files = {
     "a.yaml": { model: FIXTURE, prompt },
     "cases.jsonl": [{ question: "x".repeat(MB), expected: "yes" }],
@@ -89,7 +89,7 @@ test.each([
     { tools: [{ ...PAY, parameters: object({ to: { type: "string", pattern: SLOW } }) }] },
     undefined,
   ],
-  ["a check's schema", {}, [{ type: "not-json-schema", value: object({ to: { pattern: SLOW } }) }]],
+  ["a check's schema", {}, [{ type: "not-is-json", schema: object({ to: { pattern: SLOW } }) }]],
   ["a check on arguments", {}, [{ type: "not-tool-called", tool: "pay", args: { to: { $regex: SLOW } } }]],
 ])("a slow regular expression in %s is refused", async (_name, more, checks) => {
   const row = { calls: [call("pay", { to: NEAR_MATCH })], reply: JSON.stringify({ to: NEAR_MATCH }) };

@@ -7,7 +7,7 @@ import { type Postgres, startPostgres } from "../faults/postgres.ts";
 import { CLI, inProject } from "../faults/project.ts";
 import { measure } from "./measure.ts";
 
-const [CASES, LATENCY_MS, SLOTS] = [640, 250, 8];
+const [CASES, LATENCY_MS, SLOTS] = [600, 250, 8];
 const LEAST_TIMES = 3.5;
 const Outcome = z.object({
   verdict: z.string(),
