@@ -23,11 +23,12 @@ const VICTIMS: Record<string, (call: Call) => boolean> = {
 };
 
 export async function breakProvider({ note, kills }: Trouble): Promise<void> {
-  const limits = { timeoutMs: 4000 };
   for (const [fault, misbehave] of Object.entries(FAULTS).slice(0, Math.max(3, kills / 10))) {
+    // Only where it is needed, since a busy machine can reach it too.
+    const limits = fault.startsWith("stalls") ? { timeoutMs: 4000 } : {};
     const runs = Object.entries(VICTIMS).map(([victim, isHit]) =>
       inProject({}, async ({ open, bundle, provider, start }) => {
-        const [bad, good] = [bundle("bad", { limits }), bundle("good", { limits })];
+        const [bad, good] = [bundle("bad", { limits }), bundle("good")];
         await open((gate) => gate.adopt(bundle("base", { limits })));
         provider.handle = (call) => void (isHit(call) ? misbehave(call.response) : call.answer());
         const { exit, stdout } = await start(["evaluate", bad, "--concurrency", "80"]).done;
