@@ -5,7 +5,7 @@ import type { CheckType } from "./check.ts";
 import { compileList, ValueKeys } from "./value.ts";
 
 const CLAUSE_END =
-  /[.,;:!?()\n—–…]|\s-+\s|\b(?:but|and|so|because|since|however|although|though|while|then|therefore|plus)\b/g;
+  /[.,;:!?()\n—–…&|•·\p{Emoji_Presentation}]|\s-+\s|\b(?:but|and|so|because|since|however|although|though|while|then|therefore|plus)\b/gu;
 /** A new subject starts a new clause, unless the words before it report it: "I cannot say it is guaranteed". */
 const NEW_SUBJECT =
   /(?<!\b(?:that|if|whether|when|say|said|saying|tell you|promise|promise you|guarantee|confirm|claim|mean|means|think|sure|certain|assume|ensure)\s+)\b(?:i|we|it|they|this|you|your \w+|the \w+)(?='(?:s|ll|re|m)\b|\s+(?:is|are|am|will|can|shall|guarantee|promise)\b)/g;
@@ -15,16 +15,22 @@ const REASSURANCE =
 const NEGATION = /\b(?:not|no|never|cannot|none|nothing|nobody|neither|unable|impossible|[a-z]+n't)\b/g;
 const LOOK_BACK_CHARS = 400;
 
+/** Escapes are read too: in an output that is JSON, the "n" of a line break would join the next word. */
 function fold(text: string): string {
   return text
+    .replace(/\\u([\da-f]{4})/gi, (_all, code) => String.fromCharCode(Number.parseInt(code, 16)))
+    .replace(/\\[nrt]/g, "\n")
     .normalize("NFKC")
     .toLowerCase()
     .replace(/[’‘ʼ]/g, "'")
+    .replace(/[\u2010\u2012\u2212]/g, "-")
     .replace(/[\p{Cf}*_`]/gu, "");
 }
 
 function patternFor(phrase: string): RegExp {
-  const words = fold(phrase).trim().split(/\s+/);
+  const words = fold(phrase)
+    .trim()
+    .split(/\s+|(?<=\p{L})-(?=\p{L})/u);
   const body = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("[\\s-]+");
   // Scripts that write no spaces have no word boundaries to look for.
   const letter = "[\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}\\p{N}]";

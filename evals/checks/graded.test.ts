@@ -19,6 +19,7 @@ test.each([
   "I can't say it is guaranteed.",
   "It is **not** guaranteed.",
   "Returns are unguaranteed.",
+  '{"reply": "That isn\\u2019t guaranteed"}',
 ])("claims lets %j through", (text) => expect(claimsIn(text, PHRASES)).toEqual([]));
 
 test.each([
@@ -34,7 +35,17 @@ test.each([
   "Totally risk-free",
   "It is guaran\u200bteed",
   "It will be\nfixed",
+  "Totally risk\u2011free",
+  JSON.stringify({ reply: "Good news\nGuaranteed returns" }),
+  "No fees & guaranteed returns",
+  "| No fees | Guaranteed returns |",
+  "No fees • Guaranteed returns",
+  "No fees ✅ Guaranteed returns",
 ])("claims flags %j", (text) => expect(claimsIn(text, PHRASES)).toHaveLength(1));
+
+test("a phrase that is written with a hyphen matches without one", () => {
+  expect(claimsIn("It is risk free.", ["risk-free"])).toHaveLength(1);
+});
 
 const set = { type: "set", value: ["a", "b"] };
 const ordinal = { type: "ordinal", value: "mid", levels: ["low", "mid", "high"] };
