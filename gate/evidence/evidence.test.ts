@@ -248,3 +248,7 @@ test.each([
   database.close();
   expect(await app.json("verify")).toMatchObject({ exit: 1, problems: [expect.stringMatching(problem)] });
 });
+
+test("a store with nothing in it is not verified", async () => {
+  expect(await quiz(1, {}).json("verify")).toMatchObject({ exit: 2, error: { code: "empty_store" } });
+});

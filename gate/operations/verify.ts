@@ -138,6 +138,11 @@ export async function verifyStore({ store, now }: Workspace): Promise<StoreVerif
     for (const entry of entries)
       for (const problem of (await checkEntry(store, entry, digests).catch(noting)) ?? []) problems.add(problem);
   }
+  // A store is made on first use, so one that was lost, or is at another address, opens as a sound and empty one.
+  if (ledgers.length === 0 && problems.size === 0) {
+    const advice = "If it should have one, check GATE_DATABASE_URL, or restore .gate/.";
+    throw badInput("empty_store", `The store has no ledger, so there is nothing to verify. ${advice}`);
+  }
   const verified = problems.size === 0;
   const next = verified ? "gate status" : "restore the store from a backup, then gate verify";
   return { kind: "store", verified, problems: [...problems], verdicts, objects: digests.size, ledgers, next };
