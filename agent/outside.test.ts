@@ -197,3 +197,14 @@ test.skipIf(spawnSync("python3", ["--version"]).status !== 0)(
     expect([result.verdict, ...outputs]).toEqual(["pass", "We open at 9.", "Refunded.", "I cannot refund that."]);
   },
 );
+
+test.each(["throw error", "process.stderr.write(error.message); process.exit(1)"])(
+  "a crash names a file as the project does, and not by its copy's local path: %s",
+  async (ending) => {
+    const code = `import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+export default () => { try { readFileSync(resolve("notes.txt")); } catch (error) { ${ending}; } };`;
+    const { trials } = await tryOut(outside({ module: "x.mjs" }), [{}], { files: { "x.mjs": code } });
+    expect(trials[0].why).toContain("open 'notes.txt'");
+  },
+);

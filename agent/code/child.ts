@@ -1,4 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:child_process";
+import { sep } from "node:path";
+import { pathToFileURL } from "node:url";
 import { Fault } from "../../models/model.ts";
 import type { Secrets } from "../../models/secrets.ts";
 import { codeOf } from "../../registry/errors.ts";
@@ -24,10 +26,18 @@ const LAST_WORDS_MS = 100;
 const INHERITED =
   /^(PATH|PATHEXT|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|TE?MP|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|USERPROFILE|(LOCAL)?APPDATA|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
 
+/** What a process said of a failure, without its secrets, and with its own files named as the project names them. */
+export function scrubbed(text: string, { cwd, secrets }: Launch): string {
+  return secrets
+    .scrubError(text)
+    .replaceAll(`${pathToFileURL(cwd).href}/`, "")
+    .replaceAll(cwd + sep, "");
+}
+
 /** A process that speaks JSON lines. It leads a process group, so that stopping it stops whatever it started. */
 export class Child {
   readonly #process: ChildProcessWithoutNullStreams;
-  readonly #secrets: Secrets;
+  readonly #launch: Launch;
   #listener: Listener | undefined;
   #ended: Fault | undefined;
   #partialLine = "";
@@ -36,10 +46,12 @@ export class Child {
   readonly #exited: Promise<void>;
   readonly #stopAtExit = (): void => void this.stop();
 
-  constructor({ command: [program, ...args], cwd, env, secrets }: Launch) {
+  constructor(launch: Launch) {
+    const { cwd, env } = launch;
+    const [program, ...args] = launch.command;
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
     const options = { cwd, env: { ...Object.fromEntries(inherited), ...env }, windowsHide: true };
-    this.#secrets = secrets;
+    this.#launch = launch;
     this.#process = spawn(program, args, { ...options, detached: process.platform !== "win32" });
     process.setMaxListeners(0).on("exit", this.#stopAtExit);
     this.#exited = new Promise((resolve) => this.#process.once("exit", () => resolve()).once("error", () => resolve()));
@@ -92,7 +104,7 @@ export class Child {
   /** Resolves once the process is gone. */
   stop(why = "the process was stopped"): Promise<void> {
     if (this.#ended) return this.#exited;
-    const lastWords = this.#secrets.scrubError(this.#stderr).replace(/\s+/g, " ").trim().slice(-300);
+    const lastWords = scrubbed(this.#stderr, this.#launch).replace(/\s+/g, " ").trim().slice(-300);
     this.#ended = new Fault("crash", lastWords ? `${why}: ${lastWords}` : why);
     const { pid, stdin, stdout, stderr } = this.#process;
     if (pid !== undefined) killTree(pid);
@@ -107,7 +119,7 @@ export class Child {
     lines[0] = this.#partialLine + lines[0];
     this.#partialLine = lines.pop() ?? "";
     for (const line of lines) {
-      const message = line.startsWith("{") && jsonIn(this.#secrets.scrubAnswer(line));
+      const message = line.startsWith("{") && jsonIn(this.#launch.secrets.scrubAnswer(line));
       if (isFields(message)) this.#listener?.onMessage(message);
     }
     this.#count(text);

@@ -3,7 +3,7 @@ import type { Stopwatch } from "../../models/stopwatch.ts";
 import { type Fields, toText } from "../../registry/fields.ts";
 import { packagePath } from "../../registry/package-root.ts";
 import { clip } from "../../registry/wording.ts";
-import { Child, type Launch } from "./child.ts";
+import { Child, type Launch, scrubbed } from "./child.ts";
 import type { ExportName } from "./exports.ts";
 import { Pool } from "./pool.ts";
 
@@ -31,7 +31,7 @@ export function openProgram(name: string, launch: Launch): Program {
         return child.next((reply) => reply.id === id);
       });
       if (answer.error == null) return answer;
-      throw new Thrown("crash", clip(launch.secrets.scrubError(toText(answer.error)), 500));
+      throw new Thrown("crash", clip(scrubbed(toText(answer.error), launch), 500));
     },
     close: () => pool.close(),
   };
