@@ -20,7 +20,9 @@ export async function loosenedSince(workspace: Workspace, suite: Suite, revision
     lines.push(...loosenedPolicy(before.policy, project.policy));
     if (canonicalJson(before.stages) !== canonicalJson(project.stages)) lines.push("The stages were changed.");
     const then = { ...workspace, project: before, files: source };
-    lines.push(...(await withSuite(then, (earlier) => loosenedSuite(earlier, suite))));
+    lines.push(
+      ...(await withSuite(then, (earlier) => [...loosenedSuite(earlier, suite), ...reversedDecisions(earlier, suite)])),
+    );
   } catch (error) {
     if (!(error instanceof GateError) || error.blame !== "input") throw error;
     lines.push(`The rules at ${revision} cannot be read, so they may have been stricter: ${error.message}`);
@@ -100,6 +102,14 @@ function loosenedSuite(before: Suite, after: Suite): string[] {
     recoded > 0 && `The files behind the checks of ${count(recoded, "case")} were edited.`,
     manifestOf(before).controls.some((hash) => !controls.has(hash)) && "Controls were removed or edited.",
   ].filter((line) => typeof line === "string");
+}
+
+/** A judge's file is in no digest, and one word changed in it can lift a block. */
+function reversedDecisions(before: Suite, after: Suite): string[] {
+  const now = after.bench?.recorded();
+  const reversed = [...(before.bench?.recorded() ?? [])].filter(([key, was]) => (now?.get(key) ?? was) !== was).length;
+  if (reversed === 0) return [];
+  return [`${count(reversed, "recorded decision of a judge was", "recorded decisions of a judge were")} reversed.`];
 }
 
 function contentOf(suite: Suite): { cases: Map<string, string>; checks: Map<string, string>; hashes: Set<string> } {

@@ -88,6 +88,13 @@ export class Bench {
     );
   }
 
+  /** The verdicts in the judges' files, by key. */
+  recorded(): Map<string, JudgeDecision["verdict"]> {
+    return new Map(
+      [...this.#files.values()].flatMap(({ held }) => [...held].map(([key, { verdict }]) => [key, verdict])),
+    );
+  }
+
   /** Writes the decisions that were used to their judges' files. Gives the number that were new there. */
   async record(): Promise<number> {
     let added = 0;

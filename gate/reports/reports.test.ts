@@ -116,6 +116,21 @@ test("with a git baseline, a report says that the change also loosens the rules"
   for (const text of reports(app)) expect(text).toMatch(/also loosens the gate.*1 case was removed/s);
 });
 
+test("with a git baseline, a report says that a judge's recorded decision was turned round", async () => {
+  const model = { provider: "fixture", module: "judge.mjs" };
+  const app = quiz(
+    1,
+    { ...recorded("bundle", yes(1)), "judge.mjs": `export default () => '{"evidence": "", "verdict": "fail"}';` },
+    { checks: [{ type: "judge", model, rubric: "Polite.", decisions: "judged.jsonl" }] },
+  );
+  await app.json("evaluate", "bundle.yaml", "--record");
+  commitAll(app);
+  const evaluate = () => app.json("evaluate", "bundle.yaml", "--baseline", "git:main");
+  expect(await evaluate()).toMatchObject({ exit: 1, loosened: [] });
+  app.write({ "judged.jsonl": read(app, "judged.jsonl").replace('"fail"', '"pass"') });
+  expect((await evaluate()).loosened).toEqual(["1 recorded decision of a judge was reversed."]);
+});
+
 test("reports of 10,000 cases take under 2 s of work, and the Markdown fits a comment", async () => {
   const size = 10_000;
   const replies = Array.from({ length: size }, (_, n) => (n % 2 ? "yes" : "<&>\u0001".repeat(200)));
