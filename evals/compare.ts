@@ -3,7 +3,7 @@ import { nearMatch, quote } from "../registry/wording.ts";
 import { type Insights, insightsOf } from "./insights.ts";
 import { bindPolicy, type Policy, spellingKeeper } from "./policy.ts";
 import { type BrokenCase, brokenCase, worstCases } from "./record.ts";
-import { agreedClass, type CaseResults, type ResultFile, requireOneScale } from "./result-file.ts";
+import { agreedClass, type CaseResults, type ResultFile, requireOneSample, requireOneScale } from "./result-file.ts";
 import { type CaseEvidence, type Evidence, missingTrial, type TrialScore } from "./verdict/evidence.ts";
 import { judge } from "./verdict/judge.ts";
 import type { Verdict } from "./verdict/verdict.ts";
@@ -57,6 +57,7 @@ function pairUp(baseline: ResultFile, candidate: ResultFile): CaseEvidence[] {
   const bothHaveMetric = [baseline, candidate].every(({ cases }) => [...cases.values()].some(hasMetric));
   return [...new Set([...baseline.cases.keys(), ...candidate.cases.keys()])].map((id) => {
     const [before, after] = [baseline.cases.get(id), candidate.cases.get(id)];
+    requireOneSample(id, before, after);
     const group = agreedClass(id, before, after);
     requireOneScale(id, before, after);
     return {

@@ -6,13 +6,14 @@ import type { Source } from "../registry/files/source.ts";
 import { parse } from "../registry/parse.ts";
 import { listSome, quote } from "../registry/wording.ts";
 import { Name, Names, optionalCell } from "./cells.ts";
+import type { SampleRow } from "./harnesses/inspect.ts";
 import { resultRows } from "./harnesses/result-rows.ts";
 import { isAmbiguousNumber, readNumber } from "./numbers.ts";
 import { Share } from "./policy.ts";
 import { missingTrial, type TrialScore } from "./verdict/evidence.ts";
 
 /** One case's rows in a result file. */
-export interface CaseResults {
+export interface CaseResults extends Pick<SampleRow, "sample"> {
   at: string;
   class: string | undefined;
   tags: string[];
@@ -85,6 +86,7 @@ export async function readResultFile(source: Source, path: string): Promise<Resu
     file.hasLabels ||= "labels" in row.fields;
     const results: CaseResults = file.cases.get(result.id) ?? { at: row.at, class: undefined, tags: [], trials: [] };
     results.class = agreedClass(result.id, results, { at: row.at, class: result.class });
+    results.sample ??= row.sample;
     results.tags.push(...(result.tags ?? []));
     results.trials.push(toTrial(result, row.at));
     if (result.pass !== undefined) results.passAt ??= row.at;
@@ -118,6 +120,14 @@ export function agreedClass(id: string, one: Classed | undefined, other: Classed
     throw badInput("invalid_row", `The case ${quote(id)} has the class ${classes}.`);
   }
   return one?.class ?? other?.class;
+}
+
+/** Inspect numbers samples by position unless they have ids, so logs of unrelated datasets would pair up. */
+export function requireOneSample(id: string, one: CaseResults | undefined, other: CaseResults | undefined): void {
+  if (!one?.sample || !other?.sample) return;
+  if (one.sample.input === other.sample.input || one.sample.target === other.sample.target) return;
+  const problem = `The sample ${quote(id)} has another input and target on ${other.at} than on ${one.at}.`;
+  throw badInput("invalid_row", `${problem} Run both on one dataset, and give its samples ids of their own.`);
 }
 
 /** A grade of 0.9 may well be a fail, so it cannot be set against a `pass`. */

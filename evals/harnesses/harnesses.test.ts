@@ -47,6 +47,20 @@ test("a test that promptfoo passed with no assertion is not a pass", async () =>
   expect(await exactly(unchecked, unchecked)).toMatchObject({ verdict: "inconclusive", missing: 4 });
 });
 
+test("a promptfoo test whose assertions all weigh nothing is not a pass", async () => {
+  const unchecked = edited("promptfoo-baseline.json", ({ results }) => {
+    for (const { testCase } of results.results.slice(0, 2)) for (const one of testCase.assert) one.weight = 0;
+  });
+  expect(await exactly(unchecked, unchecked)).toMatchObject({ verdict: "inconclusive", missing: 4 });
+});
+
+test("promptfoo tests with different thresholds are not paired", async () => {
+  const eased = edited("promptfoo-baseline.json", ({ results }) => {
+    for (const { testCase } of results.results.slice(0, 2)) testCase.threshold = 0.1;
+  });
+  expect(await exactly(sample("promptfoo-baseline.json"), eased)).toMatchObject({ verdict: "inconclusive", cases: 4 });
+});
+
 test("Inspect samples that failed, were not scored or never ran are missing, even from both files", async () => {
   const log = documentIn("inspect-baseline.json");
   log.samples = log.samples.filter(({ id }) => id !== "pe");
@@ -72,4 +86,14 @@ test("a deflated log reads too, and a damaged one is refused by name", async () 
       message: expect.stringContaining(name),
     });
   }
+});
+
+test("Inspect samples that share only an id are refused, and a reworded one is still paired", async () => {
+  const against = (change) =>
+    exactly(
+      sample("inspect-baseline.json"),
+      edited("inspect-baseline.json", ({ samples }) => samples.map((one) => Object.assign(one, change))),
+    );
+  await expect(against({ input: "What is 1 + 1?", target: "2" })).rejects.toThrow(/"fr" has another input and target/);
+  expect(await against({ input: "Name the capital." })).toMatchObject({ verdict: "pass" });
 });

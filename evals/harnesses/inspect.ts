@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { canonicalJson, shortHash } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
 import { type Fields, isFields } from "../../registry/fields.ts";
 import type { Row } from "../../registry/files/rows.ts";
@@ -10,6 +11,8 @@ const Id = z.union([z.string(), z.number()]);
 export const InspectSample = z.object({
   id: Id,
   epoch: z.int(),
+  input: z.unknown().optional(),
+  target: z.unknown().optional(),
   scores: z.record(z.string(), z.object({ value: z.unknown() })).nullish(),
   metadata: z.object({ class: z.unknown().optional() }).nullish(),
   error: z.unknown().optional(),
@@ -18,6 +21,11 @@ export const InspectSample = z.object({
   model_usage: z.record(z.string(), z.object({ total_cost: z.number().nullish() })).nullish(),
 });
 export type InspectSample = z.infer<typeof InspectSample>;
+
+/** A row, with hashes of what its sample asked and expected. */
+export interface SampleRow extends Row {
+  sample?: { input: string; target: string } | undefined;
+}
 
 const Log = z.object({
   eval: z.object({
@@ -39,23 +47,29 @@ export function isInspectLog(document: unknown): boolean {
 }
 
 /** A row for each sample and epoch that was due, so that a run which stopped early shows its gaps. */
-export function inspectRows(document: unknown, name: string, wanted: string | undefined): Row[] {
+export function inspectRows(document: unknown, name: string, wanted: string | undefined): SampleRow[] {
   const { eval: run, samples } = parse(Log, document, name);
   if (!samples?.length) throw badInput("no_cases", `${name} holds no samples. Run Inspect without --no-log-samples.`);
   const scorers = [...new Set(samples.flatMap((sample) => [...scoresOf(sample).keys()]))];
   const scorer = scorers[chooseColumn(name, "scorer", scorers, wanted)] ?? "";
-  const rows = new Map<string, Row>();
-  const add = (id: string | number, trial: number, fields: Fields): void => {
+  const rows = new Map<string, SampleRow>();
+  const add = (id: string | number, trial: number, fields: Fields, sample?: SampleRow["sample"]): void => {
     const at = `${name}, sample ${id}, epoch ${trial}`;
-    rows.set(at, { at, fields: { id, trial, score: null, ...fields } });
+    rows.set(at, { at, fields: { id, trial, score: null, ...fields }, sample });
   };
   for (const id of run.dataset.sample_ids ?? []) {
     for (let epoch = 1; epoch <= (run.config.epochs ?? 1); epoch++) add(id, epoch, {});
   }
   for (const sample of samples) {
-    add(sample.id, sample.epoch, { class: sample.metadata?.class, ...outcomeOf(sample, scorer) });
+    add(sample.id, sample.epoch, { class: sample.metadata?.class, ...outcomeOf(sample, scorer) }, hashesOf(sample));
   }
   return [...rows.values()];
+}
+
+/** Inspect gives each message a fresh id, so only its content counts. */
+function hashesOf({ input, target = "" }: InspectSample): SampleRow["sample"] {
+  const asked = [input].flat().map((message) => (isFields(message) ? message.content : message) ?? "");
+  return { input: shortHash(canonicalJson(asked)), target: shortHash(canonicalJson(target)) };
 }
 
 /** A scorer that gives several values counts as one scorer for each. */

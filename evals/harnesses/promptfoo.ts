@@ -18,6 +18,7 @@ const Result = z.object({
     description: z.string().optional(),
     vars: Loose.optional(),
     assert: z.array(z.unknown()).optional(),
+    threshold: z.number().nullish(),
     metadata: Loose.optional(),
   }),
   gradingResult: Graded.extend({ componentResults: z.array(Graded).nullish() }).nullish(),
@@ -58,8 +59,8 @@ export function promptfooRows(written: readonly unknown[], name: string, wanted:
   return all
     .filter(({ result }) => result.promptIdx === chosen)
     .map(({ at, result }) => {
-      const { description, vars = {}, assert, metadata } = result.testCase;
-      const id = testId(description, vars, [vars, assert]);
+      const { description, vars = {}, assert, threshold, metadata } = result.testCase;
+      const id = testId(description, vars, [vars, assert, ...(threshold == null ? [] : [threshold])]);
       trials.set(id, (trials.get(id) ?? 0) + 1);
       return { at, fields: { id, trial: trials.get(id), class: metadata?.class, ...outcomeOf(result) } };
     });
@@ -72,8 +73,8 @@ function titleOf({ provider, prompt }: Result): string {
 /** promptfoo fails a test whose provider or grader was down, and passes one that nothing checked. Neither is a result. */
 function outcomeOf({ success, failureReason, gradingResult, testCase, response, latencyMs }: Result): Fields {
   const isUngraded = gradingResult?.componentResults?.some(({ metadata }) => metadata?.graderError);
-  if (failureReason === PROVIDER_ERROR || !gradingResult || isUngraded || !testCase.assert?.length)
-    return { pass: null };
+  const canFail = testCase.assert?.some((assertion) => Object(assertion).weight !== 0);
+  if (failureReason === PROVIDER_ERROR || !gradingResult || isUngraded || !canFail) return { pass: null };
   // A reply from its cache says nothing of what a call takes.
   return response?.cached ? { pass: success } : { pass: success, cost: response?.cost, latencyMs };
 }

@@ -1,16 +1,16 @@
 import { extname } from "node:path";
 import { badInput } from "../../registry/errors.ts";
-import { type Row, readRows } from "../../registry/files/rows.ts";
+import { readRows } from "../../registry/files/rows.ts";
 import type { Source } from "../../registry/files/source.ts";
 import { MB, readText } from "../../registry/files/text.ts";
-import { inspectRows, isInspectLog } from "./inspect.ts";
+import { inspectRows, isInspectLog, type SampleRow } from "./inspect.ts";
 import { isPromptfooResult, promptfooResults, promptfooRows } from "./promptfoo.ts";
 import { pythonJsonIn } from "./python-json.ts";
 
 const MAX_DOCUMENT_BYTES = 480 * MB;
 
 /** The rows of a result file, whichever harness wrote it. `file#2` names one of its prompts or scorers. */
-export async function* resultRows(source: Source, named: string): AsyncGenerator<Row> {
+export async function* resultRows(source: Source, named: string): AsyncGenerator<SampleRow> {
   const [, path = named, wanted] = (await source.has(named))
     ? []
     : (/^(.*?\.(?:jsonl?|eval))#(.+)$/is.exec(named) ?? []);
