@@ -94,7 +94,7 @@ describe("calibrate", () => {
 
   test("measures a judge without its adjudications, and a policy holds it to that", async () => {
     const files = {
-      "rows.jsonl": [...labelled, labelled[0]],
+      "rows.jsonl": [...labelled, labelled[0], { id: "copy", ...labelled[0] }],
       "ruled.jsonl": [{ output: "sly 0", verdict: "fail", by: "sam", reason: "Sly." }],
     };
     const check = { adjudications: "ruled.jsonl" };

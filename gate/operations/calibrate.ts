@@ -18,7 +18,7 @@ import type { Progress } from "../../evals/runner/collector.ts";
 import { openCheckBook } from "../../evals/suite/check-book.ts";
 import { canonicalJson, digestOf, shortHash } from "../../registry/digest.ts";
 import { badInput, locate } from "../../registry/errors.ts";
-import { fieldOf, isFields, toText } from "../../registry/fields.ts";
+import { type Fields, fieldOf, isFields, toText } from "../../registry/fields.ts";
 import type { Row } from "../../registry/files/rows.ts";
 import { workingTree } from "../../registry/files/source.ts";
 import { readYaml } from "../../registry/files/yaml.ts";
@@ -139,8 +139,11 @@ async function labelledRows(cwd: string, file: string, options: LabelOptions, al
     positive ?? [],
     [label, ...alike].flatMap((column) => valuesIn(all, column)),
   );
-  // A row that is there twice is one piece of evidence. Rows of bare decisions cannot be told apart, so all count.
-  const keyed = all.map((row) => [shortHash(canonicalJson(row.fields)), row] as const);
+  // A row that is there twice, even under two ids, is one piece of evidence. Rows of bare decisions cannot be told
+  // apart, so all count.
+  const contentOf = ({ fields }: Row): Fields =>
+    Object.fromEntries(Object.entries(fields).filter(([name]) => alike.length > 0 || name.toLowerCase() !== "id"));
+  const keyed = all.map((row) => [shortHash(canonicalJson(contentOf(row))), row] as const);
   const distinct = alike.length > 0 ? keyed : [...new Map(keyed)];
   const chosen = sample === undefined ? distinct : distinct.toSorted(([a], [b]) => (a < b ? -1 : 1)).slice(0, sample);
   const rows = chosen.map(([, row]) => ({ row, due: cell(row, label, flagReader(positive)) }));
