@@ -77,6 +77,13 @@ test("providers, settings and prompts with no equal are listed by place", async 
   expect(await app.json("register", bundles[0])).toMatchObject({ exit: 0 });
 });
 
+test("a provider whose headers spell out secrets is left, in one line that quotes none", async () => {
+  const config = { headers: { Authorization: "Bearer first-secret", "X-Api-Key": "second-secret" } };
+  const app = project({ "pf.yaml": echoing([fine], { providers: [{ id: "openai:small", config }, "echo"] }) });
+  const { left } = await app.json("import", "promptfoo", "pf.yaml");
+  expect(left).toEqual([{ at: "pf.yaml: providers[0]", message: expect.not.stringMatching(/\n|-secret/) }]);
+});
+
 test("a rubric becomes a judge, with the grader that the configuration names", async () => {
   const server = await chatServer(() => JSON.stringify({ evidence: "yes", reason: "It is curt.", verdict: "fail" }));
   const provider = { id: "openai:chat:grader", config: { apiBaseUrl: `${server.url}/v1`, apiKeyRequired: false } };

@@ -35,7 +35,7 @@ export async function attempt<T>(job: Job, at: string, work: () => T | Promise<T
     return await work();
   } catch (error) {
     if (!(error instanceof Unsupported || (error instanceof GateError && error.blame === "input"))) throw error;
-    job.left.push({ at, message: error.message });
+    job.left.push({ at, message: error.message.replace(/\n\s*/g, "; ") });
     return undefined;
   }
 }
