@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { CHECK_TYPES } from "../evals/checks/compile.ts";
-import { BundleFile } from "../registry/bundle-format.ts";
+import { BundleLayer } from "../registry/bundle-format.ts";
 import { Config } from "./project.ts";
 
 export type SchemaName = "gate" | "bundle";
@@ -18,7 +18,7 @@ export function schemaFiles(): Map<string, string> {
   const suite = Config.shape.suite.extend({ checks: z.array(z.union(checks)).optional() });
   return new Map([
     ["schemas/gate.schema.json", toJson(Config.extend({ suite }), "gate.yaml")],
-    ["schemas/bundle.schema.json", toJson(BundleFile, "A gate bundle")],
+    ["schemas/bundle.schema.json", toJson(BundleLayer, "A gate bundle")],
   ]);
 }
 
@@ -28,12 +28,21 @@ function toJson(schema: z.ZodType, title: string): string {
     io: "input",
     unrepresentable: "any",
     override({ zodSchema, jsonSchema }) {
+      // Only zod knows this format, and the pattern beside it says the same.
+      if (jsonSchema.format === "starts_with") delete jsonSchema.format;
+      // A stage with no settings may be written as its bare name, which is turned into an object before it is read.
+      if (jsonSchema.properties?.shadow && jsonSchema.properties.canary)
+        return widen(jsonSchema, { enum: ["shadow", "canary"] });
       // A key that takes one value or several is read as a list, and the list is all that its definition shows.
-      if (!(zodSchema instanceof z.ZodPipe) || jsonSchema.type !== "array") return;
-      const list = { ...jsonSchema };
-      for (const key of Object.keys(list)) delete jsonSchema[key];
-      Object.assign(jsonSchema, { anyOf: [list, list.items] });
+      if (zodSchema instanceof z.ZodPipe && jsonSchema.type === "array") widen(jsonSchema, jsonSchema.items);
     },
   });
   return `${JSON.stringify({ title, ...document }, null, 2)}\n`;
+}
+
+/** zod lets a schema be changed only in place. */
+function widen(schema: Record<string, unknown>, alternative: unknown): void {
+  const narrow = { ...schema };
+  for (const key of Object.keys(narrow)) delete schema[key];
+  schema.anyOf = [narrow, alternative];
 }
