@@ -97,7 +97,11 @@ export function addAuditing(program: Command, session: Session): void {
         const result = await (await import("../operations/evidence.ts")).evidence(workspace, ref, flags);
         const { evidenceReport } = await import("../reports/evidence.ts");
         const shown = { ...result, folder: workspace.files.name(result.folder) };
-        return { json: result, lines: () => evidenceReport(shown), exit: EXIT.done };
+        return {
+          json: result,
+          lines: () => evidenceReport(shown),
+          exit: result.recommendation === "launch" ? EXIT.done : EXIT.refused,
+        };
       }),
     );
 
