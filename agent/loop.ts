@@ -52,6 +52,7 @@ export async function openLoop(
       script,
       maxTokens,
       onText,
+      templates: { system: bundle.system, prompt: bundle.prompt },
     };
     const elapsed = lap(run);
     const reply = await model.complete(request, run.stopwatch);

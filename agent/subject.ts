@@ -1,4 +1,5 @@
 import { addressOf, endpointHash } from "../models/endpoint.ts";
+import { engineIdentity } from "../models/llama/machine.ts";
 import { isHosted } from "../models/providers.ts";
 import type { Environment } from "../models/secrets.ts";
 import type { HttpBinding } from "../registry/agent-parts.ts";
@@ -37,6 +38,7 @@ export function subjectOf(
       ...modelsOf(bundle)
         .filter(isHosted)
         .map((model) => endpointHash(addressOf(model, env), model.headers, env)),
+      ...(modelsOf(bundle).some(({ provider }) => provider === "llama") ? [engineIdentity(env)] : []),
       ...bindings.map(({ url }) => endpointHash(url, undefined, env)),
       ...(run?.url ? [endpointHash(run.url, undefined, env)] : []),
     ];

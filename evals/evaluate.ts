@@ -1,5 +1,6 @@
 import { Runtime, type Site } from "../agent/runtime.ts";
 import { drifts } from "../agent/subject.ts";
+import { LOCAL_CONCURRENCY } from "../models/llama/machine.ts";
 import { pricerFor } from "../models/prices.ts";
 import { type Registered, sourceOf } from "../registry/bundle.ts";
 import { bytesObject, jsonObject, type StoredObject } from "../registry/digest.ts";
@@ -160,7 +161,7 @@ export async function evaluateBundles(evaluation: Evaluation, options: RunOption
 async function run(
   { suite, site, budget, now }: Evaluation,
   { arms, cases, plan, policy }: Setup,
-  { signal, concurrency = DEFAULT_CONCURRENCY, onProgress }: RunOptions,
+  { signal, concurrency = usualConcurrency(arms, suite), onProgress }: RunOptions,
 ): Promise<Gathered & Pick<Collector, "oldestMs">> {
   const runtime = new Runtime(site, suite.services);
   const interrupt = (): void => {
@@ -183,6 +184,13 @@ async function run(
     signal?.removeEventListener("abort", interrupt);
     await runtime.close();
   }
+}
+
+/** A local engine batches what waits for it. A hosted model or judge would only be sent more at once. */
+function usualConcurrency(arms: readonly Arm[], { bench }: Suite): number {
+  const judges = [...(bench?.judges.values() ?? [])].map(({ model }) => model.identity);
+  const users = [...arms.map(({ registered }) => registered.bundle), ...judges];
+  return users.every(({ model }) => model?.provider === "llama") ? LOCAL_CONCURRENCY : DEFAULT_CONCURRENCY;
 }
 
 /** A run that has not seen every case cannot show a bundle to be clear. */

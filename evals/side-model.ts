@@ -58,7 +58,7 @@ export async function packSideModel(
   const keepWeights: PinWeights = async (file) =>
     (await import("../models/llama/weights.ts")).pinWeights(file, origin, env);
   // With a hash given, the weights are not touched until a call is due, so stored decisions replay without them.
-  const pinWeights: PinWeights = async (file) => file.sha256 ?? keepWeights(file, origin);
+  const pinWeights: PinWeights = async (file) => (file.sha256 ? { sha256: file.sha256 } : keepWeights(file, origin));
   const model = await packModel(written, visible, { ...origin, captured, pinWeights });
   const { code, objects } = captured;
   const module = responderOf(model);

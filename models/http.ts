@@ -22,16 +22,22 @@ export interface HttpAnswer {
   header(name: string): string | undefined;
 }
 
+export function proxySettings(env: Environment): { httpProxy: string; httpsProxy: string; noProxy: string } {
+  const noProxy = env.no_proxy ?? env.NO_PROXY ?? "";
+  return {
+    httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
+    httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
+    noProxy: noProxy === "*" ? noProxy : `localhost,127.0.0.1,[::1],${noProxy}`,
+  };
+}
+
 /** Kept-alive connections, through the proxy that the environment names. Redirects are not followed: they would carry keys. */
 export class HttpClient {
   readonly #agent: EnvHttpProxyAgent;
 
   constructor(env: Environment) {
-    const noProxy = env.no_proxy ?? env.NO_PROXY ?? "";
     this.#agent = new EnvHttpProxyAgent({
-      httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
-      httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
-      noProxy: noProxy === "*" ? noProxy : `localhost,127.0.0.1,[::1],${noProxy}`,
+      ...proxySettings(env),
       // The trial's stopwatch is the only time limit.
       headersTimeout: 0,
       bodyTimeout: 0,

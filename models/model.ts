@@ -37,6 +37,8 @@ export interface ModelRequest {
   maxTokens?: number | undefined;
   /** Given the start of the reply's text, piece by piece, by a provider that can stream. */
   onText?: ((text: string) => void) | undefined;
+  /** What `system` and the first message were rendered from, which tells a local model how every prompt starts. */
+  templates?: { system?: string | undefined; prompt?: string | undefined };
   /** What the messages say, as data for a fixture: the case's visible fields, and what the run has seen so far. */
   script: { input: Fields; seen: () => Fields; step: number };
 }

@@ -2,7 +2,7 @@ import type { ModelSpec, Params, RecordedAnswer } from "../registry/bundle.ts";
 import { addressOf, endpointHash, type HostedSpec } from "./endpoint.ts";
 import { type Responder, recordedModel, scriptedModel } from "./fixture.ts";
 import type { HttpClient } from "./http.ts";
-import type { LlamaEngine } from "./llama/engine.ts";
+import type { EngineLease } from "./llama/engine.ts";
 import { type Model, ProviderError } from "./model.ts";
 import { createRetrier, type Retrier } from "./retry.ts";
 import type { Environment, Secrets } from "./secrets.ts";
@@ -26,7 +26,7 @@ export class Providers {
   readonly #patienceMs: number | undefined;
   readonly #retriers = new Map<string, Retrier>();
   #http: Promise<HttpClient> | undefined;
-  #llama: Promise<LlamaEngine> | undefined;
+  #llama: Promise<EngineLease> | undefined;
 
   constructor(env: Environment, cancelled: AbortSignal, patienceMs?: number) {
     this.#patienceMs = patienceMs;
@@ -36,8 +36,8 @@ export class Providers {
 
   async open(spec: ModelSpec, parts: ModelParts): Promise<Model> {
     if (spec.provider === "llama") {
-      this.#llama ??= import("./llama/engine.ts").then(({ LlamaEngine }) => new LlamaEngine(this.#env));
-      return (await import("./llama/model.ts")).llamaModel(spec, parts.params, await this.#llama);
+      this.#llama ??= import("./llama/engine.ts").then(({ leaseEngine }) => leaseEngine(this.#env));
+      return (await import("./llama/model.ts")).llamaModel(spec, parts.params, (await this.#llama).engine, this.#env);
     }
     if (spec.provider === "fixture") {
       if (spec.answers) return recordedModel(await parts.answers(spec.answers));

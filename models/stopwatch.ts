@@ -7,10 +7,19 @@ export interface Stopwatch {
   readonly cancelled: AbortSignal;
   /** Rejects with a `timeout` fault when the trial's time is up, whether or not `work` heeds its signal. */
   time<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /** Adds time that was measured elsewhere. Throws a `timeout` fault when the trial's time is up. */
+  charge(elapsedMs: number): void;
 }
 
 export function createStopwatch(limitMs: number, cancelled: AbortSignal): Stopwatch {
-  const stopwatch: Stopwatch = { elapsedMs: 0, cancelled, time };
+  const stopwatch: Stopwatch = { elapsedMs: 0, cancelled, time, charge };
+  const timeout = (): Fault => new Fault("timeout", `no answer within ${limitMs} ms`);
+
+  function charge(elapsedMs: number): void {
+    cancelled.throwIfAborted();
+    stopwatch.elapsedMs += elapsedMs;
+    if (stopwatch.elapsedMs > limitMs) throw timeout();
+  }
 
   async function time<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     cancelled.throwIfAborted();
@@ -24,7 +33,7 @@ export function createStopwatch(limitMs: number, cancelled: AbortSignal): Stopwa
           reject(reason);
           controller.abort(reason);
         };
-        const timeUp = (): void => stop(new Fault("timeout", `no answer within ${limitMs} ms`));
+        const timeUp = (): void => stop(timeout());
         timer = setTimeout(timeUp, Math.max(1, Math.ceil(limitMs - stopwatch.elapsedMs)));
         cancel = () => stop(cancelled.reason);
         cancelled.addEventListener("abort", cancel);

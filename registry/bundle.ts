@@ -43,6 +43,8 @@ export const LlamaSpec = z.strictObject({
   sha256: z.string().regex(/^[0-9a-f]{64}$/, "must be 64 lower-case hexadecimal digits"),
   uri: z.string().startsWith("hf:").optional(),
   contextSize: z.int().min(64).optional(),
+  /** The same tokens on every run, at the price of batching. */
+  strict: z.boolean().optional(),
   price: Price.optional(),
 });
 export type LlamaSpec = z.infer<typeof LlamaSpec>;

@@ -10,8 +10,14 @@ import { readRows } from "./files/rows.ts";
 import { parse } from "./parse.ts";
 import { quote } from "./wording.ts";
 
-/** Keeps a copy of a local model's weights, and gives their SHA-256. */
-export type PinWeights = (model: LlamaFile, origin: Origin) => Promise<string>;
+/** Exactly which weights a model has. `uri` is given where a commit has been added to it. */
+export interface Pin {
+  sha256: string;
+  uri?: string | undefined;
+}
+
+/** Keeps a copy of a local model's weights. */
+export type PinWeights = (model: LlamaFile, origin: Origin) => Promise<Pin>;
 
 export interface Packing extends Origin {
   /** Gains the objects that the model needs. */
@@ -27,7 +33,7 @@ export function responderOf(model: ModelFile | ModelSpec | undefined): string | 
 export async function packModel(written: ModelFile, visible: readonly string[], packing: Packing): Promise<ModelSpec> {
   if (written.provider === "llama") {
     const { file: _path, ...settings } = written;
-    return { ...settings, sha256: await packing.pinWeights(written, packing) };
+    return { ...settings, ...(await packing.pinWeights(written, packing)) };
   }
   if (written.provider !== "fixture") return written;
   const answers = written.file ? await readAnswers(packing, written.file, visible) : undefined;

@@ -21,6 +21,10 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
   return `${amount.toLocaleString("en-US")} ${amount === 1 ? noun : plural}`;
 }
 
+export function megabytes(bytes: number): string {
+  return `${Math.ceil(bytes / 1e6).toLocaleString("en-US")} MB`;
+}
+
 export function listSome(names: readonly string[], most = 5): string {
   const shown = names.slice(0, most).map((name) => visible(clip(name, 60)));
   return names.length > most ? `${shown.join(", ")} and ${names.length - most} more` : shown.join(", ");

@@ -1,101 +1,168 @@
-import type { ChatHistoryItem, LlamaChatResponse, LlamaGrammar } from "node-llama-cpp";
+import { stat } from "node:fs/promises";
+import type { LlamaChatResponse, LlamaContextSequence, LlamaGrammar, Token } from "node-llama-cpp";
 import type { LlamaSpec, Params } from "../../registry/bundle.ts";
 import { badInput } from "../../registry/errors.ts";
 import { type Fields, jsonIn } from "../../registry/fields.ts";
-import type { Model, ModelReply, ModelRequest, Usage } from "../model.ts";
+import type { Model, ModelReply, ModelRequest } from "../model.ts";
+import type { Environment } from "../secrets.ts";
 import type { Stopwatch } from "../stopwatch.ts";
+import { type Backend, contextBytes, type LoadedWeights } from "./backend.ts";
+import type { Batch } from "./batch.ts";
 import { asDecision, readDecision } from "./decisions.ts";
 import type { LlamaEngine } from "./engine.ts";
 import { grammarSchema } from "./grammar.ts";
+import type { Job } from "./lane.ts";
+import { LIBRARY_VERSION } from "./machine.ts";
+import { sharedLength } from "./placement.ts";
+import { earlierPrompt, historyOf, openingOf, tokenise } from "./prompt.ts";
+import { weightsPath } from "./weights.ts";
 
 const DEFAULT_CONTEXT_SIZE = 4096;
 const DEFAULT_MAX_TOKENS = 512;
+/** For the tokens that a chat template adds as the reply opens, and the cell that the library keeps empty. */
+const SPARE_TOKENS = 16;
+/** The library would otherwise end a model's reasoning at a share of the context, whose size varies with the work. */
+const NO_BUDGETS = { thoughtTokens: Infinity, commentTokens: Infinity };
+/** The library would otherwise drop the start of a prompt that fills nine tenths of the context. */
+const NO_SHIFT = {
+  size: 1,
+  strategy(): never {
+    throw badInput("context_too_small", "the reply outgrew the context. Lower params.maxTokens.");
+  },
+};
 
-/** A GGUF model. Each bundle has a sequence of its own, so the start that its prompts share is evaluated once. */
-export async function llamaModel(spec: LlamaSpec, params: Params, engine: LlamaEngine): Promise<Model> {
-  const { library, llama, model, wrapper } = await engine.load(spec);
-  const contextSize = spec.contextSize ?? Math.min(DEFAULT_CONTEXT_SIZE, model.trainContextSize);
-  const context = await model.createContext({ contextSize, failedCreationRemedy: false });
-  const sequence = context.getSequence();
-  const chat = new library.LlamaChat({ contextSequence: sequence, chatWrapper: wrapper });
-  const grammars = new Map<string, LlamaGrammar>();
-  // In a small context the default must leave room for a prompt.
-  const {
-    maxTokens = Math.min(DEFAULT_MAX_TOKENS, Math.floor(contextSize / 2)),
-    temperature = 0,
-    topP = 1,
-    stop,
-  } = params;
-  const sampling = { maxTokens, temperature, topP, topK: 0, minP: 0, repeatPenalty: false } as const;
-  let generating: Promise<unknown> = Promise.resolve();
+export async function llamaModel(
+  spec: LlamaSpec,
+  params: Params,
+  engine: LlamaEngine,
+  env: Environment,
+): Promise<Model> {
+  const [backend, path] = await Promise.all([engine.backend(), weightsPath(spec, env)]);
+  const file = { sha256: spec.sha256, path, bytes: (await stat(path)).size };
+  const batch = await engine.open(file, spec.contextSize ?? DEFAULT_CONTEXT_SIZE, spec.strict ?? false);
+  return new LocalModel(spec, params, { engine, backend, batch });
+}
 
-  function grammarFor(schema: Fields): LlamaGrammar {
-    const key = JSON.stringify(schema);
-    const grammar = grammars.get(key) ?? new library.LlamaJsonSchemaGrammar(llama, grammarSchema(schema));
-    grammars.set(key, grammar);
-    return grammar;
-  }
+/** One bundle's use of a GGUF model. */
+class LocalModel implements Model {
+  /** What only the weights can tell is added at the first call, since they may be waiting for memory until then. */
+  readonly engine: Fields;
+  readonly #grammars = new Map<string, LlamaGrammar>();
+  #opening: { key: string; tokens: Token[] } | undefined;
 
-  async function generate(request: ModelRequest, stopwatch: Stopwatch): Promise<ModelReply> {
-    stopwatch.cancelled.throwIfAborted();
-    const chatHistory = historyOf(request);
-    // The token meter leaves out a reused prefix, so the prompt is counted here.
-    const inputTokens = wrapper.generateContextState({ chatHistory }).contextText.tokenize(model.tokenizer).length;
-    if (inputTokens + maxTokens >= contextSize) {
-      const sizes = `a prompt of ${inputTokens} tokens and a reply of up to ${maxTokens} do not fit in ${contextSize}`;
-      throw badInput("context_too_small", `${sizes}. Raise model.contextSize, or lower params.maxTokens.`);
-    }
-    const grammar = request.output && grammarFor(request.output);
-    const limit = Math.min(maxTokens, (params.maxTokens === undefined && request.maxTokens) || maxTokens);
-    const options = {
-      ...sampling,
-      maxTokens: limit,
-      grammar,
-      seed: request.seed ?? 0,
-      customStopTriggers: stop,
-      onTextChunk: request.onText,
-    };
-    const outputBefore = sequence.tokenMeter.usedOutputTokens;
-    try {
-      const response = await stopwatch.time((signal) => {
-        const reply = chat.generateResponse(chatHistory, { ...options, signal });
-        generating = reply;
-        return reply;
-      });
-      const outputTokens = sequence.tokenMeter.usedOutputTokens - outputBefore;
-      return toReply(response, request, { inputTokens, outputTokens });
-    } finally {
-      // After a time-out, the batch in hand still has to end before the next trial's clock starts.
-      await Promise.allSettled([generating]);
-    }
-  }
-
-  return {
-    engine: {
+  constructor(
+    private readonly spec: LlamaSpec,
+    private readonly params: Params,
+    private readonly place: { engine: LlamaEngine; backend: Backend; batch: Batch },
+  ) {
+    const { llama, parallel } = place.backend;
+    this.engine = {
+      nodeLlamaCpp: LIBRARY_VERSION,
       llamaCpp: llama.llamaCppRelease.release,
       gpu: llama.gpu,
       threads: llama.maxThreads,
-      chatWrapper: wrapper.wrapperName,
-      contextSize,
-      ...sampling,
-    },
-    async complete(request, stopwatch) {
-      if (request.tools.length === 0) return engine.inTurn(generate, request, stopwatch);
-      return readDecision(await engine.inTurn(generate, asDecision(request), stopwatch), request);
-    },
-  };
+      mode: spec.strict ? "strict" : "fast",
+      parallel: spec.strict ? 1 : parallel,
+      ...this.#sampling(),
+    };
+  }
+
+  async complete(request: ModelRequest, stopwatch: Stopwatch): Promise<ModelReply> {
+    if (request.tools.length === 0) return this.#ask(request, stopwatch);
+    return readDecision(await this.#ask(asDecision(request), stopwatch), request);
+  }
+
+  #sampling(): { temperature: number; topP: number; topK: 0; minP: 0; repeatPenalty: false } {
+    const { temperature = 0, topP = 1 } = this.params;
+    return { temperature, topP, topK: 0, minP: 0, repeatPenalty: false };
+  }
+
+  #ask(request: ModelRequest, stopwatch: Stopwatch): Promise<ModelReply> {
+    const grammar = request.output && this.#grammarFor(request.output);
+    return new Promise((resolve, fail) => {
+      const prepare = (weights: LoadedWeights): Job => {
+        const tokens = tokenise(weights, request);
+        const maxTokens = this.#replyLimit(weights, request, tokens.length);
+        const held = (start: readonly Token[]): number => Math.min(tokens.length - 1, sharedLength(tokens, start));
+        const fixed = held(this.#openingOf(weights, request));
+        const call = { request, grammar, maxTokens, inputTokens: tokens.length, wrapper: weights.wrapper };
+        return {
+          tokens,
+          fixed,
+          warm: this.spec.strict ? fixed : Math.max(fixed, held(earlierPrompt(weights, request))),
+          room: tokens.length + maxTokens + SPARE_TOKENS,
+          sampler: JSON.stringify([this.#sampling(), request.output]),
+          stopwatch,
+          generate: (sequence) => this.#generate(sequence, call).then((reply) => () => resolve(reply)),
+          fail,
+        };
+      };
+      this.place.engine.submit(this.place.batch, { stopwatch, prepare, fail });
+    });
+  }
+
+  /** Throws unless the prompt and a reply of that length fit the context. */
+  #replyLimit({ model, wrapper }: LoadedWeights, request: ModelRequest, inputTokens: number): number {
+    const contextSize = this.spec.contextSize ?? Math.min(DEFAULT_CONTEXT_SIZE, model.trainContextSize);
+    // In a small context the default must leave room for a prompt.
+    const { maxTokens = Math.min(DEFAULT_MAX_TOKENS, Math.floor(contextSize / 2)) } = this.params;
+    if (!this.engine.chatWrapper) {
+      const memoryBytes = Math.round(this.place.batch.file.bytes + contextBytes(model, contextSize, 1));
+      const { gpuLayers } = model;
+      Object.assign(this.engine, { chatWrapper: wrapper.wrapperName, gpuLayers, contextSize, maxTokens, memoryBytes });
+    }
+    const limit = Math.min(maxTokens, (this.params.maxTokens === undefined && request.maxTokens) || maxTokens);
+    if (inputTokens + limit < contextSize) return limit;
+    const sizes = `a prompt of ${inputTokens} tokens and a reply of up to ${limit} do not fit in ${contextSize}`;
+    throw badInput("context_too_small", `${sizes}. Raise model.contextSize, or lower params.maxTokens.`);
+  }
+
+  #openingOf(weights: LoadedWeights, request: ModelRequest): Token[] {
+    const key = request.system ?? "";
+    if (this.#opening?.key !== key) this.#opening = { key, tokens: openingOf(weights, request) };
+    return this.#opening.tokens;
+  }
+
+  #grammarFor(schema: Fields): LlamaGrammar {
+    const { library, llama } = this.place.backend;
+    const key = JSON.stringify(schema);
+    const grammar = this.#grammars.get(key) ?? new library.LlamaJsonSchemaGrammar(llama, grammarSchema(schema));
+    this.#grammars.set(key, grammar);
+    return grammar;
+  }
+
+  async #generate(sequence: LlamaContextSequence, call: Call): Promise<ModelReply> {
+    const { request, grammar, maxTokens, inputTokens, wrapper } = call;
+    const chat = new this.place.backend.library.LlamaChat({ contextSequence: sequence, chatWrapper: wrapper });
+    const before = sequence.tokenMeter.usedOutputTokens;
+    try {
+      const response = await chat.generateResponse(historyOf(request), {
+        ...this.#sampling(),
+        maxTokens,
+        grammar,
+        seed: request.seed ?? 0,
+        customStopTriggers: this.params.stop,
+        onTextChunk: request.onText,
+        budgets: NO_BUDGETS,
+        contextShift: NO_SHIFT,
+      });
+      const usage = { inputTokens, outputTokens: sequence.tokenMeter.usedOutputTokens - before };
+      return { ...toReply(response, request), usage };
+    } finally {
+      chat.dispose({ disposeSequence: false });
+    }
+  }
 }
 
-function historyOf({ system, messages }: ModelRequest): ChatHistoryItem[] {
-  const turns = messages.map(
-    ({ role, content }): ChatHistoryItem =>
-      role !== "assistant" ? { type: "user", text: content } : { type: "model", response: [content] },
-  );
-  const opening: ChatHistoryItem[] = system === undefined ? [] : [{ type: "system", text: system }];
-  return [...opening, ...turns, { type: "model", response: [] }];
+interface Call extends Pick<LoadedWeights, "wrapper"> {
+  request: ModelRequest;
+  grammar: LlamaGrammar | undefined;
+  maxTokens: number;
+  /** The token meter leaves out a reused prefix, so the prompt is counted apart. */
+  inputTokens: number;
 }
 
-function toReply(generated: LlamaChatResponse, { output }: ModelRequest, usage: Usage): ModelReply {
+function toReply(generated: LlamaChatResponse, { output }: ModelRequest): ModelReply {
   const thoughts = generated.fullResponse.map((part) => (typeof part === "string" ? "" : part.text));
   // The grammar ends a value with four newlines. A limit that falls among those has cut nothing off.
   const closed = output !== undefined && jsonIn(generated.response) instanceof Object;
@@ -103,6 +170,5 @@ function toReply(generated: LlamaChatResponse, { output }: ModelRequest, usage: 
     text: generated.response,
     reasoning: thoughts.join("") || undefined,
     stop: generated.metadata.stopReason === "maxTokens" && !closed ? "truncated" : "finished",
-    usage,
   };
 }
