@@ -1,6 +1,7 @@
 import { type ActionResult, decide } from "./operations/approve.ts";
 import { type CalibrateOptions, type CalibrateResult, calibrate } from "./operations/calibrate.ts";
 import type { Acting, ChangeResult } from "./operations/change.ts";
+import type { CompareModelsOptions, CompareModelsResult } from "./operations/compare-models.ts";
 import { type DiffResult, diff } from "./operations/diff.ts";
 import {
   type DryRunResult,
@@ -31,12 +32,23 @@ export { GateError } from "../registry/errors.ts";
 export { calibrateColumn } from "./operations/calibrate.ts";
 export { type CompareOptions, type CompareResult, compare } from "./operations/compare.ts";
 export { type InitResult, init } from "./operations/init.ts";
+export {
+  type ListModelsResult,
+  listModels,
+  type PullOptions,
+  type PullResult,
+  pullModel,
+  type VerifyModelsResult,
+  verifyModels,
+} from "./operations/models.ts";
 export type {
   Acting,
   ActionResult,
   CalibrateOptions,
   CalibrateResult,
   ChangeResult,
+  CompareModelsOptions,
+  CompareModelsResult,
   DiffResult,
   DryRunResult,
   EvaluateManyResult,
@@ -69,6 +81,7 @@ export interface Gate {
   adopt(ref: string): Promise<ChangeResult>;
   evaluate(ref: string, options?: EvaluateOptions): Promise<EvaluateResult>;
   evaluateMany(refs: string[], options?: EvaluateOptions): Promise<EvaluateManyResult>;
+  compareModels(ref: string, models: string[], options?: CompareModelsOptions): Promise<CompareModelsResult>;
   dryRun(ref: string, options?: EvaluateOptions): Promise<DryRunResult>;
   calibrate(file: string, options?: CalibrateOptions): Promise<CalibrateResult>;
   pin(options: PinOptions): Promise<PinResult>;
@@ -98,6 +111,8 @@ export async function openGate(options: OpenOptions = {}): Promise<Gate> {
     adopt: (ref) => adopt(workspace, ref),
     evaluate: (ref, settings) => evaluate(workspace, ref, settings),
     evaluateMany: (refs, settings) => evaluateMany(workspace, refs, settings),
+    compareModels: async (ref, models, settings) =>
+      (await import("./operations/compare-models.ts")).compareModels(workspace, ref, models, settings),
     dryRun: (ref, settings) => dryRun(workspace, ref, settings),
     calibrate: (file, settings) => calibrate(workspace, file, settings),
     pin: (settings) => pin(workspace, settings),

@@ -15,7 +15,7 @@ interface CompareFlags {
   deterministic?: boolean;
 }
 
-function exitFor(result: Pick<EvaluateResult, "verdict" | "error">): number {
+export function exitFor(result: Pick<EvaluateResult, "verdict" | "error">): number {
   return result.error ? EXIT.failed : EXITS[result.verdict];
 }
 
@@ -40,7 +40,7 @@ function addEvaluate(program: Command, session: Session): void {
     .argument("<refs...>", "the candidate, or several")
     .option("--baseline <ref>", "what to compare with (default: active)")
     .option("--repeats <n>", "trials of each case (default: 3, or 1 above 200 cases)", numberFlag)
-    .option("--concurrency <n>", "trials in flight at once (default: 8)", numberFlag)
+    .option("--concurrency <n>", "trials in flight at once (default: 8, or 32 on local models)", numberFlag)
     .option("--subset <name>", "only one of suite.subsets; a pass is no evidence for promotion")
     .option("--dry-run", "print the calls, the likely cost and the smallest drop that would show; call nothing")
     .option("--max-cost <dollars>", "start no call once this much is spent", numberFlag)

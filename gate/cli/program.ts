@@ -5,6 +5,7 @@ import { addCurating } from "./curating.ts";
 import { addDemo } from "./demo.ts";
 import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
+import { addModels } from "./models.ts";
 import { EXIT, type Printable } from "./output.ts";
 import { addReleasing, addSetup } from "./releasing.ts";
 import { addServing } from "./serving.ts";
@@ -42,7 +43,17 @@ export async function runCommand(
       result = printable;
     },
   };
-  for (const add of [addSetup, addDemo, addJudging, addCurating, addReleasing, addServing, addLooking, addUpkeep])
+  for (const add of [
+    addSetup,
+    addDemo,
+    addJudging,
+    addCurating,
+    addReleasing,
+    addServing,
+    addLooking,
+    addModels,
+    addUpkeep,
+  ])
     add(program, session);
 
   try {

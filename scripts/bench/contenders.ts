@@ -80,7 +80,14 @@ export const bareLoop: Contender = {
   passed: ({ stdout }) => z.object({ baseline: z.int(), candidate: z.int() }).parse(JSON.parse(stdout)),
 };
 
-const PromptResult = z.object({ metrics: z.object({ testPassCount: z.int(), testErrorCount: z.literal(0) }) });
+const PromptResult = z.object({
+  metrics: z.object({
+    testPassCount: z.int(),
+    testFailCount: z.int(),
+    testErrorCount: z.literal(0),
+    tokenUsage: z.object({ completion: z.number() }),
+  }),
+});
 const PromptfooResult = z.tuple([PromptResult, PromptResult]);
 
 export const promptfoo: Contender = {
@@ -105,7 +112,7 @@ export const promptfoo: Contender = {
 };
 
 /** Read from its database afterwards, since writing an output file would add to its time and memory. */
-function storedPrompts(folder: string): z.infer<typeof PromptfooResult> {
+export function storedPrompts(folder: string): z.infer<typeof PromptfooResult> {
   const database = new Database(join(folder, "promptfoo", "promptfoo.db"));
   try {
     const { prompts } = z.object({ prompts: z.string() }).parse(database.prepare("select prompts from evals").get());
