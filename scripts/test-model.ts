@@ -1,7 +1,17 @@
 // Real inference through the built command. It asserts only what must hold however good or poor the model is.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { constants, copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  constants,
+  copyFileSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
@@ -9,6 +19,7 @@ import * as z from "zod";
 import { Trace } from "../agent/trace.ts";
 import { VerdictRecord } from "../evals/record.ts";
 import { packagePath } from "../registry/package-root.ts";
+import { testEngine } from "./test-engine.ts";
 import { testWeights } from "./weights.ts";
 
 const EXITS = { pass: 0, block: 1, inconclusive: 3 };
@@ -19,15 +30,20 @@ const COMMAND_TIMEOUT_MS = 900_000;
 const Evaluated = VerdictRecord.extend({ id: z.string(), calls: z.int() });
 const Registered = z.object({ version: z.string(), digest: z.string() });
 const Shown = z.object({ trials: z.array(z.object({ role: z.string(), trace: Trace })) });
+const Compared = z.object({
+  rows: z.array(
+    z.object({ sha256: z.string(), missing: z.int(), tokensPerSecond: z.number(), memoryBytes: z.number() }),
+  ),
+});
 const Failed = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
 
 const weights = testWeights();
 await import("./build.ts");
 const cwd = mkdtempSync(join(tmpdir(), "gate-model-"));
+const env: NodeJS.ProcessEnv = { ...process.env, GATE_DATABASE_URL: "", GATE_MODELS_DIR: join(cwd, "models") };
 let passed = 0;
 
 function gate(...args: string[]): { exit: number | null; stdout: string; stderr: string } {
-  const env = { ...process.env, GATE_DATABASE_URL: "", GATE_MODELS_DIR: join(cwd, "models") };
   const options = { cwd, env, encoding: "utf8", timeout: COMMAND_TIMEOUT_MS } as const;
   const { status, stdout, stderr, error } = spawnSync(
     process.execPath,
@@ -64,8 +80,8 @@ function candidateTraces(verdict: string, ids: string[]): Trace[] {
   return trials.filter(({ role }) => role === "candidate").map(({ trace }) => trace);
 }
 
-function holds(claim: string, check: () => void): void {
-  check();
+async function holds(claim: string, check: () => unknown): Promise<void> {
+  await check();
   passed++;
   console.log(`ok  ${claim}`);
 }
@@ -78,6 +94,7 @@ try {
   const lines = readFileSync(join(cwd, "cases.jsonl"), "utf8").trim().split("\n");
   const ids = lines.map((line) => z.object({ id: z.string() }).parse(JSON.parse(line)).id);
 
+  const { sha256 } = json(z.object({ sha256: z.string() }), "models", "pull", "weights.gguf");
   const output = { type: "object", properties: { team: { enum: TEAMS } }, required: ["team"] };
   const baseline = register("baseline", {});
   const candidate = register("candidate", {
@@ -90,16 +107,16 @@ try {
 
   const paired = ["evaluate", candidate.version, "--baseline", baseline.version, "--repeats", "1"];
   const first = json(Evaluated, ...paired);
-  holds("registered bundles run after their weights file is deleted", () => {
+  await holds("registered bundles run after their weights file is deleted", () => {
     assert.notEqual(candidate.digest, baseline.digest);
     assert.ok(first.calls >= 2 * ids.length, `only ${first.calls} calls`);
   });
-  holds("the verdict has every trial, and the exit code is the verdict's", () => {
+  await holds("the verdict has every trial, and the exit code is the verdict's", () => {
     assert.deepEqual([first.cases, first.missing, first.exit], [ids.length, 0, EXITS[first.verdict]]);
     for (const arm of [first.baseline, first.candidate])
       assert.ok(arm && arm.trials >= ids.length && arm.missing === 0);
   });
-  holds("real tokens are counted, with the prefix that trials share", () => {
+  await holds("real tokens are counted, with the prefix that trials share", () => {
     const systemWords = readFileSync(join(cwd, "system.md"), "utf8").trim().split(/\s+/).length;
     const traces = candidateTraces(first.id, ids);
     assert.ok(traces.length >= ids.length);
@@ -117,11 +134,11 @@ try {
       "its prompt is the longer one",
     );
   });
-  holds("a rerun makes no calls, and gives the same verdict", () => {
+  await holds("a rerun makes no calls, and gives the same verdict", () => {
     const again = json(Evaluated, ...paired);
     assert.deepEqual([again.calls, again.verdict, again.delta], [0, first.verdict, first.delta]);
   });
-  holds("an output schema is obeyed", () => {
+  await holds("an output schema is obeyed", () => {
     const traces = candidateTraces(json(Evaluated, "evaluate", structured.version, "--repeats", "1").id, ids);
     assert.ok(traces.length >= ids.length);
     for (const { output, fault } of traces) {
@@ -129,11 +146,37 @@ try {
       z.strictObject({ team: z.enum(TEAMS) }).parse(JSON.parse(String(output)));
     }
   });
-  holds("a prompt that is too long for the context is an error that says what to do", () => {
+  await holds("a prompt that is too long for the context is an error that says what to do", () => {
     const { exit, error } = json(Failed, "evaluate", cramped.version, "--repeats", "1");
     assert.deepEqual([exit, error.code], [2, "context_too_small"]);
     assert.match(error.message, /do not fit in 256.*contextSize/);
   });
+
+  // A byte after the last tensor makes these other weights, as far as gate can tell.
+  const { size } = statSync(weights);
+  const other = join(cwd, "other.gguf");
+  copyFileSync(weights, other, constants.COPYFILE_FICLONE);
+  appendFileSync(other, "\0");
+  const compare = ["models", "compare", structured.version, "other.gguf", "--repeats", "1"];
+  await holds("too little memory is an error that says what to do", () => {
+    env.GATE_LLAMA_MEMORY_MB = `${Math.floor(size / 2e6)}`;
+    const { exit, error } = json(Failed, ...compare);
+    assert.deepEqual([exit, error.code], [4, "out_of_memory"]);
+  });
+  await holds("models that do not fit together take turns", () => {
+    env.GATE_LLAMA_MEMORY_MB = `${Math.floor((1.9 * size) / 1e6)}`;
+    const brief = register("brief", { system: "Name the team.", params: { maxTokens: 4 } }, { sha256 });
+    const { rows } = json(Compared, ...compare.with(2, brief.version));
+    assert.equal(new Set(rows.map((row) => row.sha256)).size, 2);
+    assert.ok(rows.every((row) => row.missing === 0 && row.tokensPerSecond > 0 && row.memoryBytes > size));
+  });
+  env.GATE_LLAMA_MEMORY_MB = undefined;
+  await holds("a checkpoint that was cut off does not run", () => {
+    truncateSync(other, Math.floor(size / 2));
+    const { exit, error } = json(Failed, ...compare);
+    assert.deepEqual([exit, error.code], [4, "weights_unloadable"]);
+  });
+  await testEngine(sha256, env, holds);
 
   console.log(`\n$ gate ${paired.join(" ")}\n${gate(...paired).stdout}\n${passed} passed, 0 failed`);
 } finally {
