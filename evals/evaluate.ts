@@ -35,6 +35,8 @@ export interface RunOptions extends Caps {
   subset?: string | undefined;
   /** `false` runs every case, even once a regression has been shown. */
   stopEarly?: boolean | undefined;
+  /** Has `gate worker` processes run the trials. */
+  workers?: boolean | undefined;
   /** Stops the run. Finished trials stay stored. */
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
@@ -62,6 +64,8 @@ export interface Outcome {
   calls: number;
   judgeCalls: number;
 }
+
+const SPREAD_CONCURRENCY = 128;
 
 /** All that is settled before any call is made. */
 interface Setup extends Arms {
@@ -161,9 +165,14 @@ export async function evaluateBundles(evaluation: Evaluation, options: RunOption
 async function run(
   { suite, site, budget, now }: Evaluation,
   { arms, cases, plan, policy }: Setup,
-  { signal, concurrency = usualConcurrency(arms, suite), onProgress }: RunOptions,
+  {
+    signal,
+    workers,
+    concurrency = workers ? SPREAD_CONCURRENCY : usualConcurrency(arms, suite),
+    onProgress,
+  }: RunOptions,
 ): Promise<Gathered & Pick<Collector, "oldestMs">> {
-  const runtime = new Runtime(site, suite.services);
+  const runtime = new (workers ? (await import("./workers/spread.ts")).SpreadRuntime : Runtime)(site, suite.services);
   const interrupt = (): void => {
     const stop = new GateError(
       "environment",

@@ -72,12 +72,14 @@ async function fileOf(workspace: Workspace, ref: string): Promise<string | undef
 }
 
 export async function registerFile(
-  { store, ledger, project, env }: Workspace,
+  { store, ledger, project, env, warn }: Workspace,
   source: Source,
   path: string,
 ): Promise<Registered & { isNew: boolean }> {
   const pinWeights: PinWeights = async (model, origin) =>
-    (await import("../models/llama/weights.ts")).pinWeights(model, origin, env);
+    (await import("../models/llama/weights.ts")).pinWeights(model, origin, env, {
+      onStart: (what) => warn(`Downloading ${what}. gate models pull does this with a progress bar.`),
+    });
   const packed = await (await import("../registry/read-bundle.ts")).readBundle(source, path, pinWeights);
   return registerBundle(store, ledger, packed, relative(project.folder, path).split(sep).join("/"));
 }

@@ -8,6 +8,7 @@ import { addLooking } from "./looking.ts";
 import { addModels } from "./models.ts";
 import { EXIT, type Printable } from "./output.ts";
 import { addReleasing, addSetup } from "./releasing.ts";
+import { addAuditing, addReporting } from "./reporting.ts";
 import { addServing } from "./serving.ts";
 import type { Session } from "./session.ts";
 import { addUpkeep } from "./upkeep.ts";
@@ -53,6 +54,8 @@ export async function runCommand(
     addLooking,
     addModels,
     addUpkeep,
+    addReporting,
+    addAuditing,
   ])
     add(program, session);
 

@@ -78,7 +78,7 @@ function grant(
   { role }: Endpoint,
   needsToken: boolean,
 ): Granted[] {
-  const known = hosted.flatMap(({ workspace, gateway, tokens }) => {
+  const known = hosted.flatMap(({ workspace, gateway, tokens, onceLive }) => {
     const holder = identify(
       headers,
       tokens,
@@ -90,6 +90,7 @@ function grant(
             workspace: holder.name === workspace.actor ? workspace : { ...workspace, actor: holder.name },
             gateway,
             tokens,
+            onceLive,
             holder,
           },
         ]

@@ -3,13 +3,15 @@ import { open } from "node:fs/promises";
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import * as z from "zod";
 import { badInput, GateError, messageOf, outOfReach } from "../../registry/errors.ts";
-import { listSome, quote } from "../../registry/wording.ts";
+import { listSome, megabytes, quote } from "../../registry/wording.ts";
 import { proxySettings } from "../http.ts";
 import type { Environment } from "../secrets.ts";
 import { refuseSplit } from "./gguf.ts";
 
 export interface Watch {
   signal?: AbortSignal | undefined;
+  /** Told what is about to be downloaded, in words. */
+  onStart?: ((what: string) => void) | undefined;
   /** In bytes. */
   onProgress?: ((progress: { done: number; total: number }) => void) | undefined;
 }
@@ -81,7 +83,8 @@ export class Hub {
   }
 
   /** Completes the file at `path`, from wherever an earlier attempt left off. */
-  async download({ url, bytes }: HubFile, path: string): Promise<void> {
+  async download({ url, bytes, pinned }: HubFile, path: string): Promise<void> {
+    this.#watch.onStart?.(bytes ? `${pinned} (${megabytes(bytes)})` : pinned);
     // Each byte is written at its own offset, so two processes that pull at once write the same file.
     const file = await open(path, constants.O_WRONLY | constants.O_CREAT);
     try {

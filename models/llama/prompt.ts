@@ -22,10 +22,11 @@ export function tokenise({ model, wrapper }: LoadedWeights, conversation: Conver
  * The tokens that all of a bundle's prompts start with. They come from its templates and not from the prompts seen so
  * far, so neither a trial's tokens nor its time depend on its place in the queue.
  */
-export function openingOf(weights: LoadedWeights, { system, templates = {} }: ModelRequest): Token[] {
+export function openingOf(weights: LoadedWeights, { system, templates = { system } }: ModelRequest): Token[] {
   const [fixedSystem, fixedPrompt] = [fixedStart(templates.system), fixedStart(templates.prompt)];
+  // A case may fill in the system prompt, or add to it.
+  const isSystemFixed = (templates.system ?? "") === (system ?? "");
   const probe = (rest: string): Token[] => {
-    const isSystemFixed = fixedSystem === (templates.system ?? "");
     const messages: Message[] = [{ role: "user", content: fixedPrompt + rest }];
     return tokenise(weights, { system: isSystemFixed ? system : fixedSystem + rest, messages });
   };
