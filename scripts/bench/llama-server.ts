@@ -4,6 +4,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const PROGRAM = process.env.GATE_BENCH_LLAMA_SERVER || "llama-server";
+const EXTRA = process.env.GATE_BENCH_LLAMA_SERVER_ARGS?.split(" ").filter(Boolean) ?? [];
 const SLOT_TOKENS = 1024;
 
 export function llamaServerVersion(): string {
@@ -11,6 +12,12 @@ export function llamaServerVersion(): string {
   if (!error) return /version: (.*)/.exec(stdout + stderr)?.[1] ?? "unknown";
   const advice = "Install conda-forge's llama.cpp and set GATE_BENCH_LLAMA_SERVER, or pass --no-promptfoo.";
   throw new Error(`${PROGRAM} could not be run (${error.message}). ${advice}`);
+}
+
+/** The prompt tokens that it has evaluated, which shows how well its cache worked. */
+export async function promptTokensRead(baseUrl: string): Promise<number> {
+  const metrics = await (await fetch(new URL("/metrics", baseUrl))).text();
+  return Number(/^llamacpp:prompt_tokens_total (\S+)/m.exec(metrics)?.[1]);
 }
 
 async function freePort(): Promise<number> {
@@ -31,7 +38,7 @@ export async function withLlamaServer<T>(
   const settings = { model: weights, port, threads, parallel: slots, "ctx-size": slots * SLOT_TOKENS, "gpu-layers": 0 };
   const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
   const started = performance.now();
-  const server = spawn(PROGRAM, [...args, "--host", "127.0.0.1", "--cache-prompt"], { stdio: "ignore" });
+  const server = spawn(PROGRAM, [...args, "--host", "127.0.0.1", "--cache-prompt", "--metrics", ...EXTRA], { stdio: "ignore" });
   const closed = once(server, "close");
   try {
     while (!(await fetch(`${origin}/health`).catch(() => undefined))?.ok) {

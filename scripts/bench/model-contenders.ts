@@ -9,7 +9,7 @@ import { sum } from "../../evals/stats/paired.ts";
 import { packagePath } from "../../registry/package-root.ts";
 import { openStore } from "../../registry/store/open.ts";
 import { storedPrompts } from "./contenders.ts";
-import { withLlamaServer } from "./llama-server.ts";
+import { promptTokensRead, withLlamaServer } from "./llama-server.ts";
 import { type Command, compileScript, measure } from "./measure.ts";
 import type { DirectJob, ModelWorkload } from "./model-workloads.ts";
 import { promptfooCommand } from "./promptfoo.ts";
@@ -110,7 +110,7 @@ export function runRaw(race: Race): Promise<Raw> {
 }
 
 /** The server's start is counted, as gate's loading of the weights is. */
-export function runPromptfoo({ workload, folder, ...server }: Race, slots: number): Promise<Timed> {
+export function runPromptfoo({ workload, folder, ...server }: Race, slots: number): Promise<Timed & { promptTokens: number }> {
   const { systems, cases, check, maxTokens } = workload;
   const chat = (content: string): string =>
     JSON.stringify([
@@ -131,6 +131,6 @@ export function runPromptfoo({ workload, folder, ...server }: Race, slots: numbe
     const metrics = storedPrompts(folder).map((prompt) => prompt.metrics);
     for (const { testPassCount, testFailCount } of metrics) assert.equal(testPassCount + testFailCount, cases.length);
     const outputTokens = sum(metrics.map(({ tokenUsage }) => tokenUsage.completion));
-    return { seconds: startSeconds + seconds, outputTokens };
+    return { seconds: startSeconds + seconds, outputTokens, promptTokens: await promptTokensRead(apiBaseUrl) };
   });
 }

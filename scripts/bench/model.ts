@@ -1,5 +1,5 @@
 // Times a comparison of two bundles on a local model: gate, a plain loop, promptfoo with llama-server, and the limit.
-// npm run bench:model -- [--long 48] [--short 16] [--plain 4] [--slots 4,16] [--threads n] [--data folder]
+// npm run bench:model -- [--long 32] [--short 16] [--plain 4] [--slots 4,16] [--threads n] [--data folder]
 //                        [--no-promptfoo] [--no-strict]
 // A size of 0 leaves that workload out. GATE_TEST_MODEL names the weights. Exits 1 if a target is missed.
 import { mkdtempSync, rmSync } from "node:fs";
@@ -36,7 +36,7 @@ const flag = { type: "boolean" } as const;
 const options = { long: text, short: text, plain: text, slots: text, threads: text, data: text };
 const flags = z
   .object({
-    long: Size.default(48),
+    long: Size.default(32),
     short: Size.default(16),
     plain: Count.default(4),
     slots: z.string().default("4,16"),
@@ -106,6 +106,7 @@ async function run(race: Race, slots: number, isLong: boolean): Promise<void> {
   const promptfoo = flags["no-promptfoo"]
     ? undefined
     : show(`promptfoo and llama-server, ${slots} slots`, await runPromptfoo(race, slots));
+  if (promptfoo) console.log(`    llama-server evaluated ${promptfoo.promptTokens} prompt tokens`);
 
   if (strict) showDifference(gate.traces, strict.traces);
   const timesPlain = plain.seconds / gate.seconds;
