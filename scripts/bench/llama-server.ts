@@ -38,7 +38,9 @@ export async function withLlamaServer<T>(
   const settings = { model: weights, port, threads, parallel: slots, "ctx-size": slots * SLOT_TOKENS, "gpu-layers": 0 };
   const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
   const started = performance.now();
-  const server = spawn(PROGRAM, [...args, "--host", "127.0.0.1", "--cache-prompt", "--metrics", ...EXTRA], { stdio: "ignore" });
+  const server = spawn(PROGRAM, [...args, "--host", "127.0.0.1", "--cache-prompt", "--metrics", ...EXTRA], {
+    stdio: "ignore",
+  });
   const closed = once(server, "close");
   try {
     while (!(await fetch(`${origin}/health`).catch(() => undefined))?.ok) {

@@ -110,7 +110,10 @@ export function runRaw(race: Race): Promise<Raw> {
 }
 
 /** The server's start is counted, as gate's loading of the weights is. */
-export function runPromptfoo({ workload, folder, ...server }: Race, slots: number): Promise<Timed & { promptTokens: number }> {
+export function runPromptfoo(
+  { workload, folder, ...server }: Race,
+  slots: number,
+): Promise<Timed & { promptTokens: number }> {
   const { systems, cases, check, maxTokens } = workload;
   const chat = (content: string): string =>
     JSON.stringify([
