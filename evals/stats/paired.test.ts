@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { fisherOneSided } from "./fisher.ts";
-import { defaultMargin, halfWidth, percentile, summarise } from "./paired.ts";
+import { halfWidth } from "./interval.ts";
+import { defaultMargin, percentile, summarise } from "./paired.ts";
 
 test.each([
   [10, 4, 0.005417957],

@@ -1,5 +1,3 @@
-import tQuantile from "@stdlib/stats-base-dists-t-quantile";
-
 export const EPSILON = 1e-12;
 
 /** The differences between two arms, one for each case. The unit is the case, never the trial. */
@@ -32,21 +30,6 @@ export function percentile(values: readonly number[], share: number): number | u
 
 export function summarise(differences: readonly number[], trials: number): Paired {
   return { cases: differences.length, trials, mean: mean(differences) ?? 0, variance: variance(differences) };
-}
-
-/** A one-sided t interval, widened by one imagined bad trial: no regression seen is not the same as no risk. */
-export function halfWidth({ cases, trials, variance }: Paired, alpha: number): number {
-  if (cases < 2) return Number.POSITIVE_INFINITY;
-  const guard = 1 / (trials + 1);
-  return guard + tQuantile(1 - alpha, cases - 1) * Math.sqrt(variance / cases + guard ** 2);
-}
-
-export function lowerBound(paired: Paired): number {
-  return paired.mean - halfWidth(paired, 0.05);
-}
-
-export function upperBound(paired: Paired): number {
-  return paired.mean + halfWidth(paired, 0.025);
 }
 
 export function defaultMargin(trials: number): number {

@@ -1,6 +1,7 @@
 import { count } from "../../registry/wording.ts";
 import type { Policy } from "../policy.ts";
-import { EPSILON, lowerBound, sum, upperBound } from "../stats/paired.ts";
+import { lowerBound, upperBound } from "../stats/interval.ts";
+import { EPSILON, sum } from "../stats/paired.ts";
 import { type Comparison, changeOf, compareOn } from "./comparison.ts";
 import { type CaseEvidence, type Evidence, type Finding, type Role, scoreOf, type TrialScore } from "./evidence.ts";
 import { percent, points } from "./figures.ts";

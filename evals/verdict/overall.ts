@@ -1,6 +1,7 @@
 import { count } from "../../registry/wording.ts";
 import type { Policy } from "../policy.ts";
-import { defaultMargin, EPSILON, lowerBound, mean, type Paired, upperBound, variance } from "../stats/paired.ts";
+import { lowerBound, upperBound } from "../stats/interval.ts";
+import { defaultMargin, EPSILON, mean, type Paired, variance } from "../stats/paired.ts";
 import type { Comparison } from "./comparison.ts";
 import type { CaseEvidence, Evidence, Finding } from "./evidence.ts";
 import { percent, points, signed } from "./figures.ts";

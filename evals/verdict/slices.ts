@@ -1,6 +1,7 @@
 import { count, quote } from "../../registry/wording.ts";
 import type { Policy } from "../policy.ts";
-import { EPSILON, halfWidth, type Paired } from "../stats/paired.ts";
+import { halfWidth } from "../stats/interval.ts";
+import { EPSILON, type Paired } from "../stats/paired.ts";
 import { type Comparison, compareOn } from "./comparison.ts";
 import {
   type CaseEvidence,
