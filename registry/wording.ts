@@ -17,8 +17,15 @@ export function quote(text: string, length = 80): string {
   return `"${visible(clip(text, length))}"`;
 }
 
+/** A whole number with commas. `toLocaleString` would load the locale data, which slows a short command. */
+export function grouped(amount: number): string {
+  return Number.isSafeInteger(amount)
+    ? String(amount).replace(/\B(?=(\d{3})+$)/g, ",")
+    : amount.toLocaleString("en-US");
+}
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount.toLocaleString("en-US")} ${amount === 1 ? noun : plural}`;
+  return `${grouped(amount)} ${amount === 1 ? noun : plural}`;
 }
 
 export function listSome(names: readonly string[], most = 5): string {

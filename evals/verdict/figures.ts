@@ -1,3 +1,5 @@
+import { grouped } from "../../registry/wording.ts";
+
 /** One decimal, or as many as it takes to keep a small figure from reading as 0. */
 function hundredths(share: number): string {
   const size = Math.abs(share * 100);
@@ -23,5 +25,5 @@ export function dollars(amount: number): string {
 }
 
 export function milliseconds(amount: number): string {
-  return `${amount < 10 ? amount.toFixed(1) : Math.round(amount).toLocaleString("en-US")} ms`;
+  return `${amount < 10 ? amount.toFixed(1) : grouped(Math.round(amount))} ms`;
 }

@@ -1,5 +1,5 @@
 import { shortHash } from "../../registry/digest.ts";
-import { count } from "../../registry/wording.ts";
+import { count, grouped } from "../../registry/wording.ts";
 import type { Policy } from "../policy.ts";
 import { blockBet } from "../stats/betting.ts";
 import { type Comparison, spanOf } from "./comparison.ts";
@@ -29,7 +29,7 @@ export function stopRule({ margin = 0 }: Policy): (item: CaseEvidence) => boolea
 
 /** All that a stopped run can show. Floors, budgets and slices are figures of the whole suite, which it has not seen. */
 export function stoppedFindings(evidence: Evidence, scores: Comparison, policy: Policy): Finding[] {
-  const seen = `${evidence.cases.length.toLocaleString("en-US")} of ${count(evidence.partial?.of ?? 0, "case")}`;
+  const seen = `${grouped(evidence.cases.length)} of ${count(evidence.partial?.of ?? 0, "case")}`;
   const never = neverFindings(evidence, policy);
   if (!inHashOrder(evidence.cases).some(stopRule(policy))) {
     return [{ effect: "open", code: "stopped", message: `The run stopped after ${seen}.` }, ...never];
