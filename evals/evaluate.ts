@@ -134,7 +134,7 @@ export async function evaluateBundles(evaluation: Evaluation, options: RunOption
   const [callsBefore, judgeCallsBefore] = [budget.calls, suite.bench?.calls ?? 0];
   const { evidence, verdict, repeats, oldestMs } = await run(evaluation, setup, options);
 
-  const details = bytesObject(Buffer.from(JSON.stringify(describeCases(evidence.cases, setup, suite))));
+  const details = bytesObject(describeCases(evidence.cases, setup, suite));
   const policyObject = jsonObject(evaluation.policy);
   const drifting = [...oldestMs].filter(([arm]) => drifts(arm.registered.bundle)).map(([, oldest]) => oldest);
   const record: VerdictRecord = {

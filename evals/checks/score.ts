@@ -10,6 +10,8 @@ interface Checked {
   result: Score | undefined;
 }
 
+const NO_LABELS: readonly string[] = [];
+
 /** A trial passes when it ran to its end and every check passes. All checks run, so that every label is found. */
 export async function scoreTrace(trace: Observed, scorers: readonly Scorer[]): Promise<TrialScore> {
   const { latencyMs, costUsd, usage, output } = trace;
@@ -45,19 +47,10 @@ export async function scoreTrace(trace: Observed, scorers: readonly Scorer[]): P
   const score = why !== undefined ? 0 : gap ? undefined : 1;
   const metrics = values.size > 0 ? knownMeans(values) : undefined;
   const answer = output === null ? undefined : shortHash(output).slice(0, 8);
-  const spent = { latencyMs, costUsd, usage };
-  return {
-    score,
-    gap,
-    labels,
-    unscored: gap && unscored,
-    unmeasured,
-    metrics,
-    why,
-    answer,
-    ...spent,
-    ...asides(checked),
-  };
+  // A run holds every trial's score at once, so the usual one gets no room for what it does not have.
+  const usual = { score, labels: labels.length > 0 ? labels : NO_LABELS, answer, latencyMs, costUsd, usage };
+  const rare = { gap, unscored: gap && unscored, unmeasured, metrics, why, ...asides(checked) };
+  return Object.values(rare).some((value) => value !== undefined) ? { ...usual, ...rare } : usual;
 }
 
 function knownMeans(values: Map<string, number[]>): Record<string, number> {

@@ -177,8 +177,10 @@ export class Collector implements TrialSource {
     const evidence = this.cases[item.index];
     if (!evidence) throw new Error(`case ${item.index} is not in the suite`);
     if (series === "look") evidence.secondLook ??= { baseline: [], candidate: [] };
-    const trials = (series === "look" && evidence.secondLook ? evidence.secondLook : evidence)[arm.role];
-    trials[repeat] = trial;
+    const arms = series === "look" && evidence.secondLook ? evidence.secondLook : evidence;
+    // An empty array that is assigned to makes room for 17 trials.
+    if (repeat === 0 && arms[arm.role].length === 0) arms[arm.role] = [trial];
+    else arms[arm.role][repeat] = trial;
   }
 }
 

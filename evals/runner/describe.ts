@@ -9,6 +9,7 @@ import type { Arm, Want } from "./arm.ts";
 import { readTrials } from "./collector.ts";
 
 const SHOWN_CHARS = 500;
+const CASES_A_WRITE = 200;
 
 export interface Arms {
   candidate: Arm;
@@ -49,13 +50,10 @@ export async function describeBroken(
   return described;
 }
 
-export function describeCases(
-  cases: readonly CaseEvidence[],
-  { baseline, candidate }: Arms,
-  suite: Suite,
-): CaseDetail[] {
+/** Every case's details, as a JSON array. It is written a few cases at a time, so that no copy of them all is made. */
+export function describeCases(cases: readonly CaseEvidence[], { baseline, candidate }: Arms, suite: Suite): Buffer {
   const indexes = new Map(suite.cases.map(({ id, index }) => [id, index]));
-  return cases.map((item) => {
+  const describe = (item: CaseEvidence): CaseDetail => {
     const { id, tags, labels, metrics } = item;
     const detail = ({ keys, role }: Arm): CaseDetail["candidate"] => ({
       key: keys[indexes.get(id) ?? -1] ?? "",
@@ -64,5 +62,11 @@ export function describeCases(
     });
     const arms = { baseline: baseline && detail(baseline), candidate: detail(candidate) };
     return { id, class: item.class, tags, labels, metrics, ...arms, earlier: item.earlier?.map(trialDetail) };
-  });
+  };
+  const parts = [Buffer.from("[")];
+  for (let start = 0; start < cases.length; start += CASES_A_WRITE) {
+    const items = JSON.stringify(cases.slice(start, start + CASES_A_WRITE).map(describe)).slice(1, -1);
+    parts.push(Buffer.from(start === 0 ? items : `,${items}`));
+  }
+  return Buffer.concat([...parts, Buffer.from("]")]);
 }

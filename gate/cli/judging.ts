@@ -4,6 +4,7 @@ import type { CompareResult } from "../operations/compare.ts";
 import type { EvaluateOptions, EvaluateResult } from "../operations/evaluate.ts";
 import { namesFiles, type ReportFiles, wantsReports } from "../reports/wanted.ts";
 import type { Workspace } from "../workspace.ts";
+import { tuneEngine } from "./engine.ts";
 import { EXIT, type Printable, tell } from "./output.ts";
 import { progressBar } from "./progress.ts";
 import { reportingFailure, withReportFlags } from "./reporting.ts";
@@ -74,7 +75,11 @@ async function runEvaluate(
     return { json: result, lines: () => dryRunReport(result), exit: EXIT.done };
   }
   const bar = progressBar(process.stderr);
-  const options = { ...flags, signal: session.interruption(), onProgress: bar.update, onWarning: tell };
+  const onProgress: typeof bar.update = (progress) => {
+    if (progress.done === 0) tuneEngine();
+    bar.update(progress);
+  };
+  const options = { ...flags, signal: session.interruption(), onProgress, onWarning: tell };
   const report = async ({ id }: EvaluateResult): Promise<void> => {
     if (wantsReports(flags, workspace.env))
       await (await import("../operations/report.ts")).reportFresh(workspace, id, flags);

@@ -1,0 +1,12 @@
+import { setFlagsFromString } from "node:v8";
+
+/**
+ * Sets V8 up for an evaluation. Only the CLI may: the library shares its process. Call it once the code has loaded,
+ * since V8 compiles Node's own modules afresh after a flag has changed.
+ */
+export function tuneEngine(): void {
+  // Left alone, the heap grows to four times what is in use before it is collected.
+  setFlagsFromString("--heap-growing-percent=25");
+  // Optimising undici's HTTP parser takes more time and memory than it ever gives back.
+  setFlagsFromString("--wasm-tiering-budget=2000000000");
+}
