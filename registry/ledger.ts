@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { canonicalJson, Digest, digestOf } from "./digest.ts";
+import { canonicalJson, digestOf } from "./digest.ts";
 import { outOfReach } from "./errors.ts";
 import { LedgerEvent } from "./events.ts";
 import { jsonIn } from "./fields.ts";
@@ -8,7 +8,7 @@ import type { Store } from "./store/store.ts";
 const Body = z.object({
   agent: z.string(),
   generation: z.int(),
-  previous: Digest.nullable(),
+  previous: z.string().nullable(),
   at: z.iso.datetime(),
   actor: z.string(),
   event: z.unknown(),
@@ -27,29 +27,32 @@ export function openLedger(store: Store, agent: string, usualActor: string, now:
   let checked: readonly Entry[] = [];
   return {
     async read() {
-      const entries: (z.infer<typeof Body> & { hash: string })[] = [...checked];
-      const known = [...checked];
-      for (const row of await store.readLedger(agent, entries.length)) {
-        const generation = entries.length + 1;
+      const known = checked;
+      const rows = await store.readLedger(agent, known.length);
+      if (rows.length === 0) return known;
+      const entries = [...known];
+      let previous = known.at(-1)?.hash ?? null;
+      let unreadable: number | undefined;
+      for (const [index, row] of rows.entries()) {
+        const generation = known.length + index + 1;
         const body = Body.safeParse(jsonIn(row.body)).data;
         const isNext = body?.agent === agent && body.generation === generation && row.generation === generation;
-        if (!isNext || body.previous !== (entries.at(-1)?.hash ?? null) || row.hash !== digestOf(row.body)) {
+        if (!isNext || body.previous !== previous || row.hash !== digestOf(row.body)) {
           const problem = `The ledger of ${agent} was altered at event ${generation}.`;
           throw outOfReach("ledger_corrupt", `${problem} Restore the store from a backup.`);
         }
-        entries.push({ ...body, hash: row.hash });
+        const event = LedgerEvent.safeParse(body.event).data;
+        if (event) entries.push({ agent, generation, previous, at: body.at, actor: body.actor, event, hash: row.hash });
+        else unreadable ??= generation;
+        previous = row.hash;
       }
-      // Events are read only once the whole chain holds, so that tampering is never mistaken for a newer gate.
-      for (const entry of entries.slice(known.length)) {
-        const event = LedgerEvent.safeParse(entry.event).data;
-        if (!event) {
-          const problem = `Event ${entry.generation} in the ledger of ${agent} is from a newer gate.`;
-          throw outOfReach("store_too_new", `${problem} Upgrade gate.`);
-        }
-        known.push({ ...entry, event });
+      // Said only once the whole chain holds, so that tampering is never mistaken for a newer gate.
+      if (unreadable) {
+        const problem = `Event ${unreadable} in the ledger of ${agent} is from a newer gate.`;
+        throw outOfReach("store_too_new", `${problem} Upgrade gate.`);
       }
-      checked = known;
-      return known;
+      checked = entries;
+      return entries;
     },
     append(seen, event, actor = usualActor) {
       const generation = seen.length + 1;
