@@ -23,7 +23,7 @@ import { type ReportResult, report } from "./operations/report.ts";
 import { type ReviewOptions, type ReviewResult, review } from "./operations/review.ts";
 import { type RollbackOptions, rollback } from "./operations/rollback.ts";
 import { type ShowOptions, type ShowResult, show } from "./operations/show.ts";
-import { type StatusResult, status } from "./operations/status.ts";
+import { type StatusOptions, type StatusResult, status } from "./operations/status.ts";
 import { type ReplayOptions, type ReplayResult, type RunResult, replay, run } from "./operations/traffic.ts";
 import { backup, type CopyResult, copy, pruneStore } from "./operations/upkeep.ts";
 import { type StoreVerification, verifyStore } from "./operations/verify.ts";
@@ -103,7 +103,7 @@ export interface Gate {
   replay(file: string, options?: ReplayOptions): Promise<ReplayResult>;
   /** Close the server before the project. */
   serve(options?: ServeOptions): Promise<RunningServer>;
-  status(): Promise<StatusResult>;
+  status(options?: StatusOptions): Promise<StatusResult>;
   log(): Promise<LogResult>;
   show(ref: string, options?: ShowOptions): Promise<ShowResult>;
   diff(from: string, to: string): Promise<DiffResult>;
@@ -139,7 +139,7 @@ export async function openGate(options: OpenOptions = {}): Promise<Gate> {
     run: (input, settings) => run(workspace, input, settings),
     replay: (file, settings) => replay(workspace, file, settings),
     serve: async (settings) => (await import("./server/serve.ts")).serve([workspace], settings),
-    status: () => status(workspace),
+    status: (options) => status(workspace, options),
     log: () => log(workspace),
     show: (ref, settings) => show(workspace, ref, settings),
     diff: (from, to) => diff(workspace, from, to),

@@ -72,13 +72,16 @@ export class Series {
 
   #sum(atMs: number, arm: Arm, more: Totals): void {
     const index = Math.max(0, Math.floor((atMs - this.#sinceMs) / this.#widthMs));
-    const none = (): Totals => ({ requests: 0, failures: 0, latencyMs: 0, costUsd: 0 });
-    const bucket = this.#buckets.get(index) ?? {
-      atMs: this.#sinceMs + index * this.#widthMs,
-      control: none(),
-      candidate: none(),
-    };
-    this.#buckets.set(index, bucket);
-    for (const key of ["requests", "failures", "latencyMs", "costUsd"] as const) bucket[arm][key] += more[key];
+    let bucket = this.#buckets.get(index);
+    if (!bucket) {
+      const none = { requests: 0, failures: 0, latencyMs: 0, costUsd: 0 };
+      bucket = { atMs: this.#sinceMs + index * this.#widthMs, control: none, candidate: { ...none } };
+      this.#buckets.set(index, bucket);
+    }
+    const totals = bucket[arm];
+    totals.requests += more.requests;
+    totals.failures += more.failures;
+    totals.latencyMs += more.latencyMs;
+    totals.costUsd += more.costUsd;
   }
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { ShowOptions } from "../operations/show.ts";
+import type { StatusOptions } from "../operations/status.ts";
 import { EXIT, type Printable } from "./output.ts";
 import { inProject, type Session } from "./session.ts";
 
@@ -12,10 +13,11 @@ export function addLooking(program: Command, session: Session): void {
   program
     .command("status")
     .description("what is live, and where each bundle stands")
-    .action(() =>
+    .option("--recount", "read every observation of the current step, however many there are")
+    .action((flags: StatusOptions) =>
       inProject(session, async (workspace) => {
         const { status } = await import("../operations/status.ts");
-        return printed(await status(workspace), (await import("../reports/status.ts")).statusReport);
+        return printed(await status(workspace, flags), (await import("../reports/status.ts")).statusReport);
       }),
     );
 

@@ -2,7 +2,7 @@ import type { Decision } from "../../registry/events.ts";
 import type { Version } from "../../registry/versions.ts";
 import { type Action, waitingActions } from "../../stages/actions.ts";
 import { listGateways, type Presence } from "../../stages/lease.ts";
-import { glanceAt } from "../../stages/monitor.ts";
+import { type Look, Monitor, peekAt } from "../../stages/monitor.ts";
 import { type NextStep, nextStep } from "../../stages/next-step.ts";
 import { describeStep, type Phase, phaseOf } from "../../stages/phase.ts";
 import { hasExpired } from "../../stages/promotion.ts";
@@ -35,6 +35,13 @@ export interface RolloutStatus extends RolloutState {
   ready: NextStep["kind"];
   reason: string;
   evidence: Summary;
+  /** Set when no gateway has kept a long stream's evidence up to date. `recount` reads it all. */
+  outdated: boolean;
+}
+
+export interface StatusOptions {
+  /** Reads every observation of the current step, however long that takes. */
+  recount?: boolean | undefined;
 }
 
 export interface StatusResult {
@@ -48,7 +55,7 @@ export interface StatusResult {
   unproven: boolean;
   rollout: RolloutStatus | null;
   /** Set while the active bundle is held to its predecessor's rates. */
-  watch: { until: string; evidence: Summary } | null;
+  watch: { until: string; evidence: Summary; outdated: boolean } | null;
   /** Held actions, and runs that need a person. */
   actions: Action[];
   gateways: Presence[];
@@ -62,13 +69,13 @@ const STATES = { pass: "passed", block: "blocked", inconclusive: "inconclusive" 
   string
 >;
 
-export async function status(workspace: Workspace): Promise<StatusResult> {
+export async function status(workspace: Workspace, { recount }: StatusOptions = {}): Promise<StatusResult> {
   const release = await readRelease(workspace);
   const { active, generation } = release;
   const bundles = bundleStates(release, workspace.now()).reverse();
   const [phase, nowMs] = [phaseOf(release), workspace.now().getTime()];
-  const evidence = phase && (release.rollout || nowMs < phase.endMs) ? await glanceAt(workspace, phase) : undefined;
-  const rollout = phase && evidence ? rolloutStatus(release, phase, evidence, nowMs) : null;
+  const look = phase && (release.rollout || nowMs < phase.endMs) ? await lookAt(workspace, phase, recount) : undefined;
+  const rollout = phase && look ? rolloutStatus(release, phase, look, nowMs) : null;
   const actions = await waitingActions(workspace);
   return {
     agent: workspace.project.agent,
@@ -78,7 +85,10 @@ export async function status(workspace: Workspace): Promise<StatusResult> {
     override: active?.override ?? null,
     unproven: active?.unproven ?? false,
     rollout,
-    watch: phase && evidence && !rollout ? { until: new Date(phase.endMs).toISOString(), evidence } : null,
+    watch:
+      phase && look && !rollout
+        ? { until: new Date(phase.endMs).toISOString(), evidence: look.summary, outdated: look.outdated }
+        : null,
     actions,
     gateways: (await listGateways(workspace)).map(({ name, generation }) => ({ name, generation })),
     bundles,
@@ -86,16 +96,31 @@ export async function status(workspace: Workspace): Promise<StatusResult> {
   };
 }
 
-function rolloutStatus(release: Release, phase: Phase, evidence: Summary, nowMs: number): RolloutStatus | null {
+async function lookAt(workspace: Workspace, phase: Phase, recount = false): Promise<Look> {
+  return recount
+    ? { summary: await new Monitor(workspace, phase).catchUp(), outdated: false }
+    : peekAt(workspace, phase);
+}
+
+const OUTDATED = { kind: "hold", reason: "What the evidence allows is not known until it is counted again." } as const;
+
+function rolloutStatus(
+  release: Release,
+  phase: Phase,
+  { summary: evidence, outdated }: Look,
+  nowMs: number,
+): RolloutStatus | null {
   const [state, { rollout }] = [rolloutState(release), release];
   if (!state || !rollout) return null;
-  const { kind: ready, reason } = nextStep(phase, rollout, evidence, nowMs);
+  // Harm stays found. Anything else may have changed with what has not been counted.
+  const { kind: ready, reason } = outdated && !evidence.harm ? OUTDATED : nextStep(phase, rollout, evidence, nowMs);
   const { steps, step, since, unproven } = rollout;
-  return { ...state, steps: steps.map(describeStep), step, since, unproven, ready, reason, evidence };
+  return { ...state, steps: steps.map(describeStep), step, since, unproven, ready, reason, evidence, outdated };
 }
 
 function nextCommand(rollout: RolloutStatus | null, [action]: Action[]): string | undefined {
   if (rollout?.ready === "rollBack") return `gate rollback ${rollout.version}`;
+  if (rollout?.outdated && !action) return "gate status --recount";
   if (rollout && (rollout.ready !== "hold" || !action))
     return `gate ${rollout.ready === "signOff" ? "approve" : "promote"} ${rollout.version}`;
   return action && `gate ${action.state === "unknown" ? "show" : "approve"} ${action.id}`;

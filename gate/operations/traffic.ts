@@ -167,7 +167,7 @@ export async function replay(workspace: Workspace, file: string, options: Replay
     await Promise.all(Array.from({ length: concurrency }, work));
   });
   if (signal?.aborted) throw new GateError("environment", "interrupted", `Stopped after ${counts.requests} requests.`);
-  const now = await status(workspace);
+  const now = await status(workspace, { recount: true });
   const isDead = counts.errors === counts.requests;
   return {
     ...counts,

@@ -9,6 +9,8 @@ import { moment, table, wrap } from "./layout.ts";
 import { callText } from "./trace.ts";
 
 const MOST_ROWS = 10;
+const OUTDATED =
+  "OUT OF DATE: no gateway has kept these figures current. gate status --recount reads every observation.";
 const UNCOUNTED = { keyless: "without a key", filtered: "outside the filter", shed: "shed", held: "held for approval" };
 
 export function statusReport(status: StatusResult): string[] {
@@ -23,6 +25,7 @@ export function statusReport(status: StatusResult): string[] {
     ...(unproven ? ["  UNPROVEN: it left a stage on time and a sign-off, without the evidence."] : []),
     ...(rollout ? ["", ...rolloutLines(rollout)] : []),
     ...(watch ? ["", `It is watched until ${moment(watch.until)}.`, ...evidenceLines(watch.evidence, false)] : []),
+    ...((rollout ?? watch)?.outdated ? wrap("  ", OUTDATED) : []),
     ...(actions.length > 0 ? ["", "Waiting for a person", ...some(actions.map(actionRow), 4)] : []),
     ...(rows.length > 0 ? ["", ...some(rows, 3)] : []),
   ];
