@@ -1,8 +1,9 @@
 import { points } from "../../evals/verdict/figures.ts";
 import type { Bundle } from "../../registry/bundle.ts";
 import type { Gauge, RolloutStep } from "../../registry/rollout-plan.ts";
+import { DEFAULT_DEADLINE_DAYS } from "../../stages/config.ts";
 import { duration } from "../../stages/next-step.ts";
-import { DEFAULT_DEADLINE_DAYS, describeStep, marginOf } from "../../stages/phase.ts";
+import { describeStep, marginOf } from "../../stages/phase.ts";
 import { ERRORS_IN_A_ROW, FAILURES } from "../../stages/tally.ts";
 
 /** How a bundle is kept in bounds once it is live. */
