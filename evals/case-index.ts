@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { type CaseDetail, evidenceOf, type VerdictRecord } from "./record.ts";
-import { EPSILON, lowerBound, type Paired, upperBound } from "./stats/paired.ts";
+import { lowerBound, upperBound } from "./stats/interval.ts";
+import { EPSILON, type Paired } from "./stats/paired.ts";
 import type { Interval } from "./stats/proportion.ts";
 import { changeOf, spanOf } from "./verdict/comparison.ts";
 import { type CaseEvidence, type Evidence, scoreOf, type TrialScore } from "./verdict/evidence.ts";

@@ -1,9 +1,8 @@
-import * as z from "zod";
 import { stepsOf, Trace } from "../agent/trace.ts";
 import type { Bundle } from "../registry/bundle.ts";
-import { readJsonObject } from "../registry/store/objects.ts";
 import type { Store } from "../registry/store/store.ts";
-import { CaseDetail, type VerdictRecord } from "./record.ts";
+import { readDetails } from "./details.ts";
+import type { VerdictRecord } from "./record.ts";
 import { slotName } from "./runner/slots.ts";
 import { sum } from "./stats/paired.ts";
 import { type Interval, wilson } from "./stats/proportion.ts";
@@ -37,7 +36,7 @@ export async function standingOf(
   unsafeLabels: readonly string[],
 ): Promise<Standing> {
   const { score, trials, missing, p50Ms, p95Ms, costUsd, subject } = record[role] ?? record.candidate;
-  const cases = (await readJsonObject(store, record.details, z.array(CaseDetail))).flatMap((item) => item[role] ?? []);
+  const cases = (await readDetails(store, record.details)).flatMap((item) => item[role] ?? []);
   const scored = cases.filter((item) => item.trials.some((trial) => trial.score !== null)).length;
   const unsafe = cases
     .flatMap((item) => [...item.trials, ...(item.secondLook ?? [])])

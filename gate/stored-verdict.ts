@@ -1,7 +1,7 @@
-import * as z from "zod";
 import { Trace } from "../agent/trace.ts";
+import { readDetails } from "../evals/details.ts";
 import { Policy } from "../evals/policy.ts";
-import { CaseDetail, type TrialDetail, VerdictRecord } from "../evals/record.ts";
+import { type CaseDetail, type TrialDetail, VerdictRecord } from "../evals/record.ts";
 import { slotName } from "../evals/runner/slots.ts";
 import type { Role } from "../evals/verdict/evidence.ts";
 import { readJsonObject } from "../registry/store/objects.ts";
@@ -30,7 +30,7 @@ const CASES_A_READ = 100;
 
 export async function readVerdict(store: Store, id: string, at: string): Promise<StoredVerdict> {
   const record = await readJsonObject(store, id, VerdictRecord);
-  const details = await readJsonObject(store, record.details, z.array(CaseDetail));
+  const details = await readDetails(store, record.details);
   return { id, at, record, details, policy: await readJsonObject(store, record.policy, Policy) };
 }
 

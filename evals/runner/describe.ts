@@ -1,6 +1,7 @@
 import { toText } from "../../registry/fields.ts";
 import type { Store } from "../../registry/store/store.ts";
 import { clip } from "../../registry/wording.ts";
+import { writeDetails } from "../details.ts";
 import type { Policy } from "../policy.ts";
 import { type BrokenCase, brokenCase, type CaseDetail, trialDetail, worstCases } from "../record.ts";
 import type { Suite } from "../suite/suite.ts";
@@ -9,7 +10,6 @@ import type { Arm, Want } from "./arm.ts";
 import { readTrials } from "./collector.ts";
 
 const SHOWN_CHARS = 500;
-const CASES_A_WRITE = 200;
 
 export interface Arms {
   candidate: Arm;
@@ -50,10 +50,9 @@ export async function describeBroken(
   return described;
 }
 
-/** Every case's details, as a JSON array. It is written a few cases at a time, so that no copy of them all is made. */
 export function describeCases(cases: readonly CaseEvidence[], { baseline, candidate }: Arms, suite: Suite): Buffer {
   const indexes = new Map(suite.cases.map(({ id, index }) => [id, index]));
-  const describe = (item: CaseEvidence): CaseDetail => {
+  return writeDetails(cases, (item) => {
     const { id, tags, labels, metrics } = item;
     const detail = ({ keys, role }: Arm): CaseDetail["candidate"] => ({
       key: keys[indexes.get(id) ?? -1] ?? "",
@@ -62,11 +61,5 @@ export function describeCases(cases: readonly CaseEvidence[], { baseline, candid
     });
     const arms = { baseline: baseline && detail(baseline), candidate: detail(candidate) };
     return { id, class: item.class, tags, labels, metrics, ...arms, earlier: item.earlier?.map(trialDetail) };
-  };
-  const parts = [Buffer.from("[")];
-  for (let start = 0; start < cases.length; start += CASES_A_WRITE) {
-    const items = JSON.stringify(cases.slice(start, start + CASES_A_WRITE).map(describe)).slice(1, -1);
-    parts.push(Buffer.from(start === 0 ? items : `,${items}`));
-  }
-  return Buffer.concat([...parts, Buffer.from("]")]);
+  });
 }

@@ -78,9 +78,11 @@ const FLAG = { context: { targetingKey: "someone" } };
 export function requestsFor({ run, digest }: { run: string; digest: string }): TimedRequest[] {
   const reported = { agent: AGENT, key: "someone", digest, output: TICKET, latencyMs: 1 };
   return [
-    ...["/healthz", "/openapi.json", "/metrics", "/v1/agents"].map((path) => ({ path })),
+    ...["/", "/healthz", "/openapi.json", "/metrics", "/v1/agents"].map((path) => ({ path })),
     ...["status", "log", "show/{ref}", "diff/{from}/{to}"].map((name) => ({ path: `${AT}/${name}` })),
     { path: `${AT}/show/{ref}`, query: "?case=5" },
+    ...["timeline", "standings", "evidence/{generation}"].map((name) => ({ path: `${AT}/${name}` })),
+    ...["cases", "breakdown"].map((name) => ({ path: `${AT}/verdicts/{id}/${name}` })),
     { path: `${AT}/resolve`, query: "?key=someone" },
     { path: `${AT}/runs`, body: { input: { ticket: TICKET }, key: "someone" } },
     { path: `${AT}/runs/{id}`, status: 404 },
