@@ -1,13 +1,17 @@
 // Builds dist/. Loading hundreds of small files is most of a short command's time, so dependencies are bundled in.
-import { chmod, rm } from "node:fs/promises";
+import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { buildWeb } from "./build-web.ts";
 
 /** Native code, or large and seldom needed. */
 const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres", "pg-boss"];
 
+/** Bundled CommonJS packages call require for Node's own modules. */
+const REQUIRE =
+  'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);';
+
 await rm("dist", { recursive: true, force: true });
-await build({
+const { outputFiles } = await build({
   entryPoints: {
     cli: "gate/cli/main.ts",
     index: "gate/index.ts",
@@ -26,11 +30,15 @@ await build({
   sourcemap: "linked",
   sourcesContent: false,
   legalComments: "linked",
-  // Bundled CommonJS packages call require for Node's own modules.
-  banner: {
-    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
-  },
+  banner: { js: REQUIRE },
+  write: false,
   logLevel: "warning",
 });
+await mkdir("dist/chunks", { recursive: true });
+for (const { path, text } of outputFiles) {
+  // Few chunks need it, and each would pay for it as it loads. Its line stays, for the source map.
+  const bare = text.replace(REQUIRE, "");
+  await writeFile(path, /\brequire\b/.test(bare) ? text : bare);
+}
 await chmod("dist/cli.js", 0o755);
 await buildWeb();
