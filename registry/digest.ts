@@ -25,7 +25,8 @@ export function digestOf(content: string | Uint8Array): string {
 
 /** 128 bits of SHA-256, for keys that are stored by the million. */
 export function shortHash(content: string): string {
-  return hash("sha256", content).slice(0, 32);
+  // A slice of the hex string would keep all of it alive.
+  return hash("sha256", content, "buffer").toString("hex", 0, 16);
 }
 
 /** The prefix by which people name a digest. */

@@ -7,6 +7,8 @@ import { setFlagsFromString } from "node:v8";
 export function tuneEngine(): void {
   // Left alone, the heap grows to four times what is in use before it is collected.
   setFlagsFromString("--heap-growing-percent=20");
+  // It then also gives back pages that are mostly empty.
+  setFlagsFromString("--optimize-for-size");
   // Optimising undici's HTTP parser takes more time and memory than it ever gives back.
   setFlagsFromString("--wasm-tiering-budget=2000000000");
 }
