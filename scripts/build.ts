@@ -2,6 +2,7 @@
 import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { buildWeb } from "./build-web.ts";
+import { licencesOf } from "./licences.ts";
 
 /** Native code, or large and seldom needed. */
 const EXTERNAL = ["libsql", "esbuild", "node-llama-cpp", "postgres", "pg-boss"];
@@ -11,7 +12,7 @@ const REQUIRE =
   'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);';
 
 await rm("dist", { recursive: true, force: true });
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   entryPoints: {
     cli: "gate/cli/main.ts",
     index: "gate/index.ts",
@@ -32,6 +33,7 @@ const { outputFiles } = await build({
   legalComments: "linked",
   banner: { js: REQUIRE },
   write: false,
+  metafile: true,
   logLevel: "warning",
 });
 await mkdir("dist/chunks", { recursive: true });
@@ -41,4 +43,5 @@ for (const { path, text } of outputFiles) {
   await writeFile(path, /\brequire\b/.test(bare) ? text : bare);
 }
 await chmod("dist/cli.js", 0o755);
-await buildWeb();
+const inputs = [...Object.keys(metafile.inputs), ...(await buildWeb())];
+await writeFile("dist/THIRD-PARTY-LICENCES.txt", licencesOf(inputs));
