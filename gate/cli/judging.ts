@@ -76,7 +76,7 @@ async function runEvaluate(
   }
   const bar = progressBar(process.stderr);
   const onProgress: typeof bar.update = (progress) => {
-    if (progress.done === 0) tuneEngine();
+    if (progress.done === 0) tuneEngine(progress.total);
     bar.update(progress);
   };
   const options = { ...flags, signal: session.interruption(), onProgress, onWarning: tell };
