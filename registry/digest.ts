@@ -25,8 +25,7 @@ export function digestOf(content: string | Uint8Array): string {
 
 /** 128 bits of SHA-256, for keys that are stored by the million. */
 export function shortHash(content: string): string {
-  // A slice of the hex string would keep all of it alive.
-  return hash("sha256", content, "buffer").toString("hex", 0, 16);
+  return hash("sha256", content).slice(0, 32);
 }
 
 /** The prefix by which people name a digest. */
