@@ -9,7 +9,7 @@ import { Tally } from "./tally.ts";
 const FIRST_READ = 8;
 const BATCHES_A_READ = 200;
 /** This many observations are read in a few hundredths of a second. */
-const LONG_STREAM = 10_000;
+const LONG_STREAM = 5000;
 const PUBLISH_EVERY_MS = 1000;
 const FRESH_MS = 3000;
 
