@@ -5,6 +5,7 @@ import { addCurating } from "./curating.ts";
 import { addDemo } from "./demo.ts";
 import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
+import { addModels } from "./models.ts";
 import { EXIT, type Printable } from "./output.ts";
 import { addReleasing, addSetup } from "./releasing.ts";
 import { addAuditing, addReporting } from "./reporting.ts";
@@ -51,6 +52,7 @@ export async function runCommand(
     addReleasing,
     addServing,
     addLooking,
+    addModels,
     addUpkeep,
     addReporting,
     addAuditing,

@@ -12,7 +12,7 @@ const Decision = z.union([
  * one JSON decision, held by grammar to a call of a real tool with its real arguments, or to the typed answer.
  */
 export function asDecision(request: ModelRequest): ModelRequest {
-  const { system, messages, tools, output = { type: "string" } } = request;
+  const { system, messages, tools, templates, output = { type: "string" } } = request;
   const choice = (properties: Fields): Fields => ({ type: "object", properties });
   const calls = tools.map(({ name, parameters }) => choice({ tool: { const: name }, args: parameters }));
   const listing = tools.map(
@@ -24,9 +24,11 @@ export function asDecision(request: ModelRequest): ModelRequest {
     `Tools:\n${listing.join("\n")}`,
     'Reply with one JSON object. To call a tool: {"tool": name, "args": {...}}. When you are done: {"answer": ...}.',
   ];
+  const extended = instructions.filter(Boolean).join("\n\n");
   return {
     ...request,
-    system: instructions.filter(Boolean).join("\n\n"),
+    system: extended,
+    templates: templates?.system === system ? { ...templates, system: extended } : templates,
     messages: messages.map(asPlainTurn),
     output: { oneOf: [...calls, choice({ answer: output })] },
     tools: [],
