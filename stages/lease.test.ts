@@ -53,11 +53,13 @@ test.each(ENGINES)(
     expect(await versions()).toEqual(all("v1,v2"));
     await rollBack();
 
-    await gate.evaluate("v2");
-    expect((await app.json("promote", "v2", "--reason", "again")).outcome).toBe("advanced");
-    await eventually(versions).toEqual(all("v1,v2"));
-    expect((await gate.promote("v2", { override: true, reason: "now" })).outcome).toBe("activated");
-    await eventually(versions).toEqual(all("v2"));
+    // A bundle that was rolled back cannot be hurried by an override, so the rest takes a new one.
+    app.write({ "third.yaml": { extends: "b.yaml", limits: { steps: 3 } } });
+    await gate.evaluate("third.yaml");
+    expect((await app.json("promote", "v3")).outcome).toBe("advanced");
+    await eventually(versions).toEqual(all("v1,v3"));
+    expect((await gate.promote("v3", { override: true, reason: "now" })).outcome).toBe("activated");
+    await eventually(versions).toEqual(all("v3"));
     await rollBack();
     expect(await stop()).toEqual([]);
   },
@@ -76,7 +78,7 @@ test("two evaluations and a gateway share one SQLite store, and every request is
   expect([results, await stop()]).toMatchObject([[{ exit: 0 }, { exit: 0 }], []]);
   const recorded = async () => Object.values((await gate.status()).rollout.evidence.requests).reduce((a, b) => a + b);
   await eventually(recorded).toBe(replies.length);
-  expect(gateway.said().trim().split("\n")).toHaveLength(1);
+  expect(gateway.said().trim().split("\n")).toEqual([expect.stringContaining("serving"), expect.stringContaining("dashboard")]);
 });
 
 test("rollback names a gateway that died, and not one that was stopped", async () => {

@@ -1,6 +1,7 @@
 import { toText } from "../../registry/fields.ts";
 import type { Store } from "../../registry/store/store.ts";
 import { clip } from "../../registry/wording.ts";
+import { writeDetails } from "../details.ts";
 import type { Policy } from "../policy.ts";
 import { type BrokenCase, brokenCase, type CaseDetail, trialDetail, worstCases } from "../record.ts";
 import type { Suite } from "../suite/suite.ts";
@@ -49,13 +50,9 @@ export async function describeBroken(
   return described;
 }
 
-export function describeCases(
-  cases: readonly CaseEvidence[],
-  { baseline, candidate }: Arms,
-  suite: Suite,
-): CaseDetail[] {
+export function describeCases(cases: readonly CaseEvidence[], { baseline, candidate }: Arms, suite: Suite): Buffer {
   const indexes = new Map(suite.cases.map(({ id, index }) => [id, index]));
-  return cases.map((item) => {
+  return writeDetails(cases, (item) => {
     const { id, tags, labels, metrics } = item;
     const detail = ({ keys, role }: Arm): CaseDetail["candidate"] => ({
       key: keys[indexes.get(id) ?? -1] ?? "",
