@@ -134,7 +134,7 @@ async function transportFor(
   const revisions = outfit.revisionsAt(call.url).add(revision);
   return async (input, context, stopwatch) => {
     const request = { ...call, body: JSON.stringify({ input, context: { ...context, revision } }) };
-    const { status, body, header } = await stopwatch.time((signal) => http.send(peer, request, signal));
+    const { status, body, header } = await stopwatch.time((stop) => http.send(peer, request, stop));
     // A 500 is the agent's own crash. The other failures are those of the way to it.
     if (status === 500) throw new Fault("crash", `${url} answered 500: ${excerpt(peer, body)}`);
     if (status !== 200) throw statusFailure(peer, status, body, header);

@@ -10,6 +10,7 @@ import { eventReader } from "./events.ts";
 import type { HttpCall, HttpClient } from "./http.ts";
 import { connectionFailure, type Peer, statusFailure, unreadableAnswer } from "./http-failure.ts";
 import { Fault, type Message, type Model, type ModelReply, type ModelRequest, ProviderError } from "./model.ts";
+import { Stop } from "./stopwatch.ts";
 
 const DEFAULT_MAX_TOKENS = 4096;
 /** The SDK insists on a time limit of its own; the trial's stopwatch ends a call long before this. */
@@ -80,7 +81,7 @@ export function anthropicModel(spec: AnthropicSpec, params: Params, peer: Peer, 
         });
         return streaming.messages.stream(body, { signal }).finalMessage();
       };
-      const answer = await stopwatch.time((signal) =>
+      const answer = await stopwatch.time(({ signal }) =>
         ask(signal).catch((error: unknown) => {
           const cause = error instanceof Error ? error.cause : undefined;
           throw cause instanceof ProviderError || cause instanceof Fault ? cause : connectionFailure(peer, error);
@@ -127,7 +128,7 @@ async function send(
   const standard = [...new Headers(init?.headers)].filter(([name]) => SDK_HEADERS.includes(name));
   const headers = { ...Object.fromEntries(standard), ...own };
   const call = { url: new URL(url), method: "POST", headers, body: String(init?.body), onChunk };
-  const { status, body, header } = await http.send(peer, call, init?.signal ?? undefined);
+  const { status, body, header } = await http.send(peer, call, init?.signal ? Stop.from(init.signal) : undefined);
   if (status !== 200) throw statusFailure(peer, status, body, header);
   if (onChunk) return new Response(body, { headers: { "content-type": "text/event-stream" } });
   if (jsonIn(body) === undefined) throw unreadableAnswer(peer, body);

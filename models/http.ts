@@ -4,6 +4,7 @@ import { MB } from "../registry/files/text.ts";
 import { connectionFailure, type Peer } from "./http-failure.ts";
 import { Fault } from "./model.ts";
 import type { Environment } from "./secrets.ts";
+import type { Stop } from "./stopwatch.ts";
 
 const MAX_REPLY_BYTES = 16 * MB;
 
@@ -46,17 +47,14 @@ export class HttpClient {
   }
 
   /** Uses undici's handler interface: a stream for each reply would cost as much as the rest of the call. */
-  send(peer: Peer, { url, method, headers, body, onChunk }: HttpCall, signal?: AbortSignal): Promise<HttpAnswer> {
+  send(peer: Peer, { url, method, headers, body, onChunk }: HttpCall, stop?: Stop): Promise<HttpAnswer> {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
       let head: Omit<HttpAnswer, "body">;
       this.#agent.dispatch(
         { origin: url.origin, path: url.pathname + url.search, method, headers, body },
         {
-          onRequestStart(call) {
-            if (signal?.aborted) call.abort(signal.reason);
-            else signal?.addEventListener("abort", () => call.abort(signal.reason));
-          },
+          onRequestStart: (call) => stop?.onStop((reason) => call.abort(new Error("stopped", { cause: reason }))),
           onResponseStart(_call, status, received) {
             head = { status, header: (name) => received[name]?.toString() };
           },

@@ -74,7 +74,7 @@ export function openAiModel(spec: OpenAiSpec, params: Params, secrets: Secrets, 
         body: JSON.stringify(asked),
         onChunk: stream?.onChunk,
       };
-      const answer = await stopwatch.time((signal) => http.send(peer, call, signal));
+      const answer = await stopwatch.time((stop) => http.send(peer, call, stop));
       if (answer.status !== 200) throw statusFailure(peer, answer.status, answer.body, answer.header);
       const completion = Completion.safeParse(stream?.completion() ?? jsonIn(answer.body));
       if (!completion.success) throw unreadableAnswer(peer, answer.body);

@@ -1,12 +1,55 @@
 import { Fault } from "./model.ts";
 
+/** Tells a call to give up. An AbortSignal costs a tenth of a quick call, so one is made only if it is asked for. */
+export class Stop {
+  readonly #listeners: ((reason: unknown) => void)[] = [];
+  #stopped: { reason: unknown } | undefined;
+
+  static from(signal: AbortSignal): Stop {
+    const stop = new Stop();
+    if (signal.aborted) stop.trigger(signal.reason);
+    else signal.addEventListener("abort", () => stop.trigger(signal.reason));
+    return stop;
+  }
+
+  get signal(): AbortSignal {
+    const controller = new AbortController();
+    this.onStop((reason) => controller.abort(reason));
+    return controller.signal;
+  }
+
+  onStop(listener: (reason: unknown) => void): void {
+    if (this.#stopped) listener(this.#stopped.reason);
+    else this.#listeners.push(listener);
+  }
+
+  trigger(reason: unknown): void {
+    this.#stopped ??= { reason };
+    for (const listener of this.#listeners.splice(0)) listener(reason);
+  }
+}
+
+const RUNNING = new WeakMap<AbortSignal, Set<Stop>>();
+
+/** The calls that a signal would cancel. They share one listener. */
+function runningUnder(cancelled: AbortSignal): Set<Stop> {
+  const known = RUNNING.get(cancelled);
+  if (known) return known;
+  const running = new Set<Stop>();
+  RUNNING.set(cancelled, running);
+  cancelled.addEventListener("abort", () => {
+    for (const stop of running) stop.trigger(cancelled.reason);
+  });
+  return running;
+}
+
 /** One trial's time. It runs only during `time`, so queues and retries count as neither latency nor time-out. */
 export interface Stopwatch {
   elapsedMs: number;
   /** Aborts when the whole command is stopped. */
   readonly cancelled: AbortSignal;
-  /** Rejects with a `timeout` fault when the trial's time is up, whether or not `work` heeds its signal. */
-  time<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /** Rejects with a `timeout` fault when the trial's time is up, whether or not `work` heeds `stop`. */
+  time<T>(work: (stop: Stop) => Promise<T>): Promise<T>;
   /** Adds time that was measured elsewhere. Throws a `timeout` fault when the trial's time is up. */
   charge(elapsedMs: number): void;
 }
@@ -21,27 +64,20 @@ export function createStopwatch(limitMs: number, cancelled: AbortSignal): Stopwa
     if (stopwatch.elapsedMs > limitMs) throw timeout();
   }
 
-  async function time<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async function time<T>(work: (stop: Stop) => Promise<T>): Promise<T> {
     cancelled.throwIfAborted();
-    const controller = new AbortController();
-    const started = performance.now();
-    let timer: NodeJS.Timeout | undefined;
-    let cancel = (): void => {};
+    const [running, started] = [runningUnder(cancelled), performance.now()];
+    const stop = new Stop();
+    const timer = setTimeout(() => stop.trigger(timeout()), Math.max(1, Math.ceil(limitMs - stopwatch.elapsedMs)));
+    running.add(stop);
     try {
       return await new Promise<T>((resolve, reject) => {
-        const stop = (reason: unknown): void => {
-          reject(reason);
-          controller.abort(reason);
-        };
-        const timeUp = (): void => stop(timeout());
-        timer = setTimeout(timeUp, Math.max(1, Math.ceil(limitMs - stopwatch.elapsedMs)));
-        cancel = () => stop(cancelled.reason);
-        cancelled.addEventListener("abort", cancel);
-        work(controller.signal).then(resolve, reject);
+        stop.onStop(reject);
+        work(stop).then(resolve, reject);
       });
     } finally {
       clearTimeout(timer);
-      cancelled.removeEventListener("abort", cancel);
+      running.delete(stop);
       stopwatch.elapsedMs += performance.now() - started;
     }
   }

@@ -10,7 +10,7 @@ import { type Answer, type LiveRequest, Router } from "./router.ts";
 import { announce, type LiveSite } from "./site.ts";
 import { buildView, type Route, route, type View } from "./view.ts";
 
-const RENEW_MS = 50;
+const RENEW_MS = 25;
 const TICK_MS = 100;
 const SWEEP_MS = 60_000;
 const LAST_WRITE_MS = 60_000;

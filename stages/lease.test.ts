@@ -54,7 +54,7 @@ test.each(ENGINES)(
     await rollBack();
 
     // A bundle that was rolled back cannot be hurried by an override, so the rest takes a new one.
-    app.write({ "third.yaml": { extends: "b.yaml", limits: { steps: 3 } } });
+    app.write({ "third.yaml": { extends: "new.yaml", limits: { steps: 3 } } });
     await gate.evaluate("third.yaml");
     expect((await app.json("promote", "v3")).outcome).toBe("advanced");
     await eventually(versions).toEqual(all("v1,v3"));
@@ -78,7 +78,10 @@ test("two evaluations and a gateway share one SQLite store, and every request is
   expect([results, await stop()]).toMatchObject([[{ exit: 0 }, { exit: 0 }], []]);
   const recorded = async () => Object.values((await gate.status()).rollout.evidence.requests).reduce((a, b) => a + b);
   await eventually(recorded).toBe(replies.length);
-  expect(gateway.said().trim().split("\n")).toEqual([expect.stringContaining("serving"), expect.stringContaining("dashboard")]);
+  expect(gateway.said().trim().split("\n")).toEqual([
+    expect.stringContaining("serving"),
+    expect.stringContaining("dashboard"),
+  ]);
 });
 
 test("rollback names a gateway that died, and not one that was stopped", async () => {

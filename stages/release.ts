@@ -54,7 +54,12 @@ export interface Release {
   verdicts: (Evaluated & { generation: number })[];
 }
 
+/** A ledger that has not moved gives the same array each time, so one command's several looks at it cost one fold. */
+const FOLDED = new WeakMap<readonly Entry[], Release>();
+
 export function foldLedger(entries: readonly Entry[]): Release {
+  const known = FOLDED.get(entries);
+  if (known?.generation === entries.length) return known;
   const release: Release = {
     generation: entries.length,
     versions: versionsOf(entries),
@@ -67,6 +72,7 @@ export function foldLedger(entries: readonly Entry[]): Release {
     verdicts: [],
   };
   for (const entry of entries) apply(release, entry);
+  FOLDED.set(entries, release);
   return release;
 }
 

@@ -31,7 +31,7 @@ export async function sendWebhook(
     const call = { url: resolveUrl(webhook.url, peer.secrets), method: "POST", headers, body };
     const stopwatch = createStopwatch(TIMEOUT_MS, signal);
     await createRetrier(signal)(stopwatch, async () => {
-      const answer = await stopwatch.time((timeUp) => http.send(peer, call, timeUp));
+      const answer = await stopwatch.time((stop) => http.send(peer, call, stop));
       if (answer.status >= 300) throw statusFailure(peer, answer.status, answer.body, answer.header);
     });
   } catch (error) {

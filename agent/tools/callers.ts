@@ -70,7 +70,7 @@ async function callHttp(
   const headers = { ...outfit.headers(binding.headers), ...(key && { "idempotency-key": key }) };
   const http = await outfit.http();
   const call = { url, method, headers, body: hasBody ? JSON.stringify(args) : undefined };
-  const { status, body, header } = await stopwatch.time((signal) => http.send(peer, call, signal));
+  const { status, body, header } = await stopwatch.time((stop) => http.send(peer, call, stop));
   if (status >= 200 && status < 300) {
     const text = secrets.scrubAnswer(body);
     return { result: jsonIn(text) ?? text };
