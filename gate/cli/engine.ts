@@ -13,5 +13,5 @@ export function tuneEngine(trials: number): void {
   // Left alone, the heap grows to four times what is in use before it is collected.
   setFlagsFromString("--heap-growing-percent=50");
   // This also gives back pages that are mostly empty.
-  if (trials >= MANY_TRIALS) setFlagsFromString("--heap-growing-percent=10 --optimize-for-size");
+  if (trials >= MANY_TRIALS) setFlagsFromString("--heap-growing-percent=15 --optimize-for-size");
 }
