@@ -1,3 +1,6 @@
+import * as z from "zod";
+
+export const Concurrency = z.int().min(1).max(1024);
 export const DEFAULT_CONCURRENCY = 8;
 
 /** Works through `items` in order, `width` at a time. After a failure nothing more starts, and the rest is waited for. */

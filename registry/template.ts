@@ -1,6 +1,6 @@
 import { Context, Liquid, Output, toValueSync, UndefinedVariableError, Value } from "liquidjs";
 import { badInput, messageOf } from "./errors.ts";
-import { type Fields, fieldOf, pickFields, toText } from "./fields.ts";
+import { escapeRegex, type Fields, fieldOf, pickFields, toText } from "./fields.ts";
 import { MB, tooLarge } from "./files/text.ts";
 import { quote, suggest } from "./wording.ts";
 
@@ -32,7 +32,7 @@ function createEngine(strictVariables: boolean): Liquid {
     if (name === "sample" || name.startsWith("date")) delete engine.filters[name];
   }
   for (const name of ["include", "render", "layout"]) delete engine.tags[name];
-  engine.registerFilter("escape_regex", (text: unknown) => toText(text).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  engine.registerFilter("escape_regex", (text: unknown) => escapeRegex(toText(text)));
   return engine;
 }
 

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Concurrency } from "../evals/in-parallel.ts";
 import { CanaryKeys, type RolloutStep, ShadowKeys } from "../registry/rollout-plan.ts";
 import { Url, VariableName } from "../registry/secrets.ts";
 
@@ -44,7 +45,7 @@ export const LiveSettings = z
     keepTextDays: z.number().nonnegative().max(3650).default(0),
     keep: z.enum(["failures", "all"]).default("failures"),
     /** Shadow runs in flight at once, on each gateway. */
-    shadowConcurrency: z.int().min(1).max(1024).default(16),
+    shadowConcurrency: Concurrency.default(16),
     webhook: z.strictObject({ url: Url, secretEnv: VariableName.optional() }).optional(),
   })
   .prefault({});

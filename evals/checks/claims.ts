@@ -1,5 +1,5 @@
 import { badInput } from "../../registry/errors.ts";
-import { toText } from "../../registry/fields.ts";
+import { escapeRegex, toText } from "../../registry/fields.ts";
 import { listSome, quote } from "../../registry/wording.ts";
 import type { CheckType } from "./check.ts";
 import { compileList, ValueKeys } from "./value.ts";
@@ -31,7 +31,7 @@ function patternFor(phrase: string): RegExp {
   const words = fold(phrase)
     .trim()
     .split(/\s+|(?<=\p{L})-(?=\p{L})/u);
-  const body = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("[\\s-]+");
+  const body = words.map(escapeRegex).join("[\\s-]+");
   // Scripts that write no spaces have no word boundaries to look for.
   const letter = "[\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}\\p{N}]";
   return new RegExp(`(?<!${letter})${body}(?!${letter})`, "gu");

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Step } from "../../agent/trace.ts";
-import { isFields, jsonIn, toText } from "../../registry/fields.ts";
+import { escapeRegex, isFields, jsonIn, toText } from "../../registry/fields.ts";
 import { listSome } from "../../registry/wording.ts";
 import { readNumber } from "../numbers.ts";
 import { type CheckType, CommonKeys, type Observed, type Test } from "./check.ts";
@@ -104,7 +104,7 @@ const cites: CheckType<z.infer<typeof CitesKeys>> = {
       testFor({ fields }) {
         const sources = read(fields).map(toText);
         const names = (texts: unknown, source: string): boolean => {
-          const whole = new RegExp(`(?<![\\w-])${source.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![\\w-]|\\.\\d)`, "i");
+          const whole = new RegExp(`(?<![\\w-])${escapeRegex(source)}(?![\\w-]|\\.\\d)`, "i");
           return leavesOf(texts).some((text) => whole.test(text));
         };
         return {

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import * as z from "zod";
 import { type Check, compileCheck } from "../../evals/checks/compile.ts";
 import { Sample, scoreSample } from "../../evals/checks/sample.ts";
-import { DEFAULT_CONCURRENCY, inParallel } from "../../evals/in-parallel.ts";
+import { Concurrency, DEFAULT_CONCURRENCY, inParallel } from "../../evals/in-parallel.ts";
 import { Bench } from "../../evals/judges/bench.ts";
 import { saveCalibration, shortfallOf } from "../../evals/judges/calibration.ts";
 import {
@@ -58,7 +58,7 @@ export interface CalibrateResult extends Agreement {
   next: string;
 }
 
-const Numbers = z.object({ sample: z.int().min(2).optional(), concurrency: z.int().min(1).max(1024).optional() });
+const Numbers = z.object({ sample: z.int().min(2).optional(), concurrency: Concurrency.optional() });
 const NEXT = "gate evaluate <bundle>";
 
 /** Measures decisions that were made elsewhere, and are in the column `predicted`. It needs no project. */

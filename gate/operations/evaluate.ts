@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Evaluation, evaluateBundles, forecastBundles, type RunOptions } from "../../evals/evaluate.ts";
+import { Concurrency } from "../../evals/in-parallel.ts";
 import { Repeats } from "../../evals/policy.ts";
 import type { VerdictRecord } from "../../evals/record.ts";
 import { Budget } from "../../evals/runner/budget.ts";
@@ -46,7 +47,7 @@ export interface EvaluateResult extends VerdictRecord {
 }
 
 const Numbers = z.object({
-  concurrency: z.int().min(1).max(1024).optional(),
+  concurrency: Concurrency.optional(),
   repeats: Repeats.optional(),
   maxCost: z.number().nonnegative().optional(),
   maxCalls: z.int().nonnegative().optional(),

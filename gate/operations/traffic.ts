@@ -3,6 +3,7 @@ import * as z from "zod";
 import { Messages } from "../../agent/input.ts";
 import { stepsOf, type Trace } from "../../agent/trace.ts";
 import { Name, optionalCell, structuredCell } from "../../evals/cells.ts";
+import { Concurrency, DEFAULT_CONCURRENCY } from "../../evals/in-parallel.ts";
 import { abbreviate } from "../../registry/digest.ts";
 import { badInput, GateError, locate } from "../../registry/errors.ts";
 import { type Fields, isBlank, renamer } from "../../registry/fields.ts";
@@ -135,8 +136,8 @@ async function countRequests(workspace: Workspace, gateway: Gateway, file: strin
 
 /** Sends recorded requests through the router, as live traffic: their writes are real. */
 export async function replay(workspace: Workspace, file: string, options: ReplayOptions = {}): Promise<ReplayResult> {
-  const { concurrency = 8, signal, onProgress } = options;
-  parse(z.int().min(1).max(1024), concurrency, "concurrency");
+  const { concurrency = DEFAULT_CONCURRENCY, signal, onProgress } = options;
+  parse(Concurrency, concurrency, "concurrency");
   const counts = {
     requests: 0,
     served: {} as Record<string, number>,

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import { Concurrency, DEFAULT_CONCURRENCY } from "../../evals/in-parallel.ts";
 import { parse } from "../../registry/parse.ts";
 import type { Workspace } from "../workspace.ts";
 
@@ -11,9 +11,9 @@ export interface WorkerOptions {
 
 export async function worker(
   workspace: Workspace,
-  { concurrency = 8, signal, onReady = () => {} }: WorkerOptions,
+  { concurrency = DEFAULT_CONCURRENCY, signal, onReady = () => {} }: WorkerOptions,
 ): Promise<{ trials: number }> {
-  parse(z.int().min(1).max(1024), concurrency, "concurrency");
+  parse(Concurrency, concurrency, "concurrency");
   return {
     trials: await (await import("../../evals/workers/worker.ts")).work(workspace, concurrency, signal, onReady),
   };
