@@ -147,9 +147,13 @@ export class Outfit {
   #unpacked(): Promise<Omit<Launch, "command"> & { entry: string }> {
     this.#place ??= (async () => {
       const { code, folder = "", exports, install, secrets } = this.#kit;
-      const cache = { folder: join(this.#surroundings.stateFolder, "code"), read: this.read };
       const modules = [...new Set(exports.map(({ module }) => module))];
-      const { root, entry } = await (await import("./code/unpack.ts")).unpack(cache, code, modules, install);
+      const { root, entry } = await (await import("./code/unpack.ts")).unpack(
+        this.#surroundings,
+        code,
+        modules,
+        install,
+      );
       const cwd = join(root, folder);
       await mkdir(cwd, { recursive: true });
       const withheld = this.#withheld();

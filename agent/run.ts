@@ -2,11 +2,10 @@ import { Fault, type Usage } from "../models/model.ts";
 import { createStopwatch, type Stopwatch } from "../models/stopwatch.ts";
 import type { Mode } from "../registry/agent-parts.ts";
 import type { Registered } from "../registry/bundle.ts";
+import { DEFAULT_TIMEOUT_MS, seedUnder } from "../registry/bundle.ts";
 import type { Fields } from "../registry/fields.ts";
 import { type Input, inputHash } from "./input.ts";
 import type { ApprovalStep, Trace } from "./trace.ts";
-
-const DEFAULT_TIMEOUT_MS = 120_000;
 
 /** All that a run is given apart from its input. */
 export interface Setting {
@@ -55,7 +54,7 @@ export type Driver = (run: Run) => Promise<void>;
 export function agentOf({ digest, bundle }: Registered, mode: Mode, cancelled: AbortSignal, drive: Driver): Agent {
   return {
     async run(input, setting, from) {
-      const seed = bundle.params.seed === undefined ? setting.seed : (bundle.params.seed ?? undefined);
+      const seed = seedUnder(bundle.params, setting.seed);
       const trace: Trace = from
         ? { ...structuredClone(from), outcome: undefined }
         : { id: setting.id, mode, inputHash: inputHash(input), seed, output: null, steps: [], latencyMs: 0 };

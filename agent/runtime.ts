@@ -3,9 +3,9 @@ import { Providers } from "../models/providers.ts";
 import type { Environment } from "../models/secrets.ts";
 import type { Mode } from "../registry/agent-parts.ts";
 import type { Bundle, Registered } from "../registry/bundle.ts";
+import { modelsOf, responderOf } from "../registry/bundle.ts";
 import type { StoredObject } from "../registry/digest.ts";
 import { locate } from "../registry/errors.ts";
-import { responderOf } from "../registry/read-model.ts";
 import { readObject } from "../registry/store/objects.ts";
 import type { Store } from "../registry/store/store.ts";
 import type { ExportName } from "./code/exports.ts";
@@ -108,7 +108,7 @@ export class Runtime {
 }
 
 function exportsOf({ model, run, tools = [], guards = [] }: Bundle): ExportName[] {
-  const responders = [model, ...guards.map(({ classifier }) => classifier?.model)].map(responderOf);
+  const responders = modelsOf({ model, guards }).map(responderOf);
   const named = [
     ...responders.map((module) => ({ module })),
     ...[run, ...guards].map((part) => ({ module: part?.module, export: part?.export })),

@@ -3,7 +3,8 @@ import { engineIdentity } from "../models/llama/machine.ts";
 import { isHosted } from "../models/providers.ts";
 import type { Environment } from "../models/secrets.ts";
 import type { HttpBinding } from "../registry/agent-parts.ts";
-import type { Bundle, ModelSpec, Registered } from "../registry/bundle.ts";
+import type { Bundle, Registered } from "../registry/bundle.ts";
+import { modelsOf } from "../registry/bundle.ts";
 import { countBindings } from "../registry/bundle-rules.ts";
 import { canonicalJson, shortHash } from "../registry/digest.ts";
 import { locate } from "../registry/errors.ts";
@@ -12,10 +13,6 @@ import type { ServiceSpec } from "./tools/services.ts";
 
 /** Raise it when a change to gate could change what a bundle does: stored trials then no longer count. */
 const RUNTIME_VERSION = 1;
-
-function modelsOf({ model, guards = [] }: Bundle): ModelSpec[] {
-  return [model, ...guards.map(({ classifier }) => classifier?.model)].filter((spec) => spec !== undefined);
-}
 
 /** Names all that could change a bundle's trials under evaluation, apart from each case's own input. */
 export function subjectOf(

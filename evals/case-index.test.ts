@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { CaseIndex, detailBatches } from "./case-index.ts";
+import { CaseIndex } from "./case-index.ts";
+import { detailBatches } from "./details.ts";
 import { evidenceOf } from "./record.ts";
 import { judge } from "./verdict/judge.ts";
 

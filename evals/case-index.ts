@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { detailBatches } from "./details.ts";
 import { type CaseDetail, evidenceOf, type VerdictRecord } from "./record.ts";
 import { lowerBound, upperBound } from "./stats/interval.ts";
 import { EPSILON, type Paired } from "./stats/paired.ts";
@@ -26,23 +26,6 @@ export interface Breakdown {
   counts: Record<CaseFilter, number>;
   /** Of each slice's change. For a label it is the change in its rate. */
   intervals: ({ kind: Slice["kind"]; name: string } & Interval)[];
-}
-
-const BATCH_BYTES = 256 * 1024;
-/** A quote inside a JSON string is escaped, so no case's text can hold this. */
-const BETWEEN_CASES = '},{"id":';
-
-/**
- * A verdict's `details`, a batch at a time, so that the first cases need not wait for the last, nor live traffic for
- * either. gate wrote these bytes and their digest has been checked, so they are not validated again.
- */
-export async function* detailBatches(details: Buffer): AsyncGenerator<CaseDetail[]> {
-  for (let start = 1; start < details.length - 1; ) {
-    const end = details.indexOf(BETWEEN_CASES, start + BATCH_BYTES) + 1 || details.length - 1;
-    yield JSON.parse(`[${details.toString("utf8", start, end)}]`);
-    start = end + 1;
-    await setImmediate();
-  }
 }
 
 /** Reads a verdict's cases once, only as far as someone has asked, and keeps a row for each. */

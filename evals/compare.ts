@@ -1,8 +1,9 @@
 import { badInput } from "../registry/errors.ts";
 import { nearMatch, quote } from "../registry/wording.ts";
+import type { BrokenCase } from "./broken.ts";
+import { brokenCase, worstCases } from "./broken.ts";
 import { type Insights, insightsOf } from "./insights.ts";
 import { bindPolicy, type Policy, spellingKeeper } from "./policy.ts";
-import { type BrokenCase, brokenCase, worstCases } from "./record.ts";
 import { agreedClass, type CaseResults, type ResultFile, requireOneSample, requireOneScale } from "./result-file.ts";
 import { type CaseEvidence, type Evidence, missingTrial, type TrialScore } from "./verdict/evidence.ts";
 import { judge } from "./verdict/judge.ts";

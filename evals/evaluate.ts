@@ -4,7 +4,7 @@ import { LOCAL_CONCURRENCY } from "../models/llama/machine.ts";
 import { pricerFor } from "../models/prices.ts";
 import { type Registered, sourceOf } from "../registry/bundle.ts";
 import { bytesObject, jsonObject, type StoredObject } from "../registry/digest.ts";
-import { badInput, GateError } from "../registry/errors.ts";
+import { badInput, interrupted } from "../registry/errors.ts";
 import type { Evaluated } from "../registry/events.ts";
 import { DEFAULT_CONCURRENCY } from "./in-parallel.ts";
 import { insightsOf } from "./insights.ts";
@@ -13,6 +13,7 @@ import { notesOn } from "./notes.ts";
 import { bindPolicy, maxAgeMs, type Policy } from "./policy.ts";
 import { requirePrices, requireSpelling } from "./preflight.ts";
 import type { VerdictRecord } from "./record.ts";
+import { neverStanding } from "./record.ts";
 import { type Arm, openArm } from "./runner/arm.ts";
 import type { Budget, Caps } from "./runner/budget.ts";
 import { Collector, type Progress } from "./runner/collector.ts";
@@ -23,8 +24,6 @@ import { marginWarning, type Plan, planRun } from "./runner/plan.ts";
 import { requireControls } from "./suite/controls.ts";
 import { subsetOf } from "./suite/subset.ts";
 import type { Case, Suite } from "./suite/suite.ts";
-import type { Evidence } from "./verdict/evidence.ts";
-import { neverFindings } from "./verdict/limits.ts";
 import type { ArmSummary } from "./verdict/verdict.ts";
 
 export interface RunOptions extends Caps {
@@ -174,11 +173,7 @@ async function run(
 ): Promise<Gathered & Pick<Collector, "oldestMs">> {
   const runtime = new (workers ? (await import("./workers/spread.ts")).SpreadRuntime : Runtime)(site, suite.services);
   const interrupt = (): void => {
-    const stop = new GateError(
-      "environment",
-      "interrupted",
-      "Stopped. Finished trials are saved; run it again to go on.",
-    );
+    const stop = interrupted("Stopped. Finished trials are saved; run it again to go on.");
     runtime.cancel(stop);
     suite.bench?.cancel(stop);
   };
@@ -200,13 +195,6 @@ function usualConcurrency(arms: readonly Arm[], { bench }: Suite): number {
   const judges = [...(bench?.judges.values() ?? [])].map(({ model }) => model.identity);
   const users = [...arms.map(({ registered }) => registered.bundle), ...judges];
   return users.every(({ model }) => model?.provider === "llama") ? LOCAL_CONCURRENCY : DEFAULT_CONCURRENCY;
-}
-
-/** A run that has not seen every case cannot show a bundle to be clear. */
-function neverStanding(evidence: Evidence, policy: Policy): Evaluated["never"] {
-  const effects = neverFindings(evidence, policy).map(({ effect }) => effect);
-  if (effects.includes("block")) return "occurred";
-  return effects.length > 0 || (evidence.partial && policy.never?.length) ? "unknown" : "clear";
 }
 
 function named({ registered, shelf }: Arm, summary: ArmSummary): VerdictRecord["candidate"] {

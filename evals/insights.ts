@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { groupBy } from "../registry/groups.ts";
 import { setScores } from "./checks/set.ts";
 import { clopperPearson } from "./stats/exact.ts";
 import { mean, percentile, sum } from "./stats/paired.ts";
@@ -105,31 +106,25 @@ function failuresBy(
   cases: readonly CaseEvidence[],
   namesOf: (item: CaseEvidence, trial: TrialScore) => readonly string[],
 ): z.infer<typeof Groups> {
-  const groups = new Map<string, string[]>();
-  for (const item of cases) {
-    for (const trial of item.candidate.filter(({ score = 1 }) => score < 1)) {
-      for (const name of new Set(namesOf(item, trial))) addTo(groups, name, item.id);
-    }
-  }
-  return [...groups]
-    .map(([name, ids]) => ({ name, trials: ids.length, cases: new Set(ids).size, example: ids[0] ?? "" }))
+  const failed = cases.flatMap((item) =>
+    item.candidate.filter(({ score = 1 }) => score < 1).map((trial) => ({ item, trial })),
+  );
+  return [...groupBy(failed, ({ item, trial }) => [...new Set(namesOf(item, trial))])]
+    .map(([name, own]) => {
+      const ids = own.map(({ item }) => item.id);
+      return { name, trials: ids.length, cases: new Set(ids).size, example: ids[0] ?? "" };
+    })
     .sort((a, b) => b.trials - a.trials || (a.name < b.name ? -1 : 1));
-}
-
-function addTo<T>(groups: Map<string, T[]>, name: string, member: T): void {
-  const members = groups.get(name) ?? [];
-  members.push(member);
-  groups.set(name, members);
 }
 
 function readingsOf(cases: readonly CaseEvidence[]): Pick<Insights, "confusion" | "sets"> {
   const tables = new Map<string, Insights["confusion"][number]>();
-  const sets = new Map<string, ReturnType<typeof setScores>[]>();
-  for (const reading of cases.flatMap(({ candidate }) => candidate.flatMap(({ readings = [] }) => readings))) {
-    if (reading.kind === "set") {
-      addTo(sets, reading.name, setScores(reading.right, reading.extra, reading.missed));
-      continue;
-    }
+  const all = cases.flatMap(({ candidate }) => candidate.flatMap(({ readings = [] }) => readings));
+  const sets = groupBy(
+    all.filter((reading) => reading.kind === "set"),
+    ({ name }) => [name],
+  );
+  for (const reading of all.filter((one) => one.kind === "ordinal")) {
     const { name, levels, expected, given } = reading;
     const key = JSON.stringify([name, levels]);
     const table = tables.get(key) ?? { name, levels, counts: levels.map(() => [0, ...levels.map(() => 0)]) };
@@ -139,7 +134,8 @@ function readingsOf(cases: readonly CaseEvidence[]): Pick<Insights, "confusion" 
   }
   return {
     confusion: [...tables.values()],
-    sets: [...sets].map(([name, scores]) => {
+    sets: [...sets].map(([name, readings]) => {
+      const scores = readings.map(({ right, extra, missed }) => setScores(right, extra, missed));
       const average = (key: "precision" | "recall" | "f1"): number =>
         sum(scores.map((one) => one[key])) / scores.length;
       return { name, precision: average("precision"), recall: average("recall"), f1: average("f1") };
@@ -148,14 +144,12 @@ function readingsOf(cases: readonly CaseEvidence[]): Pick<Insights, "confusion" 
 }
 
 function guardsOf(cases: readonly CaseEvidence[]): Insights["guards"] {
-  const audits = new Map<string, { id: string; fired: boolean; due: boolean | null }[]>();
-  for (const { id, candidate } of cases) {
-    for (const { guard, ...audit } of candidate.flatMap(({ guards = [] }) => guards))
-      addTo(audits, guard, { id, ...audit });
-  }
+  const audits = cases.flatMap(({ id, candidate }) =>
+    candidate.flatMap(({ guards = [] }) => guards).map((audit) => ({ id, ...audit })),
+  );
   const rate = (hits: number, others: number): z.infer<typeof Rate> =>
     hits + others === 0 ? null : { value: hits / (hits + others), ...clopperPearson(hits, hits + others) };
-  return [...audits].map(([name, all]) => {
+  return [...groupBy(audits, ({ guard }) => [guard])].map(([name, all]) => {
     const where = (fired: boolean, due: boolean): string[] =>
       all.filter((audit) => audit.fired === fired && audit.due === due).map(({ id }) => id);
     const [caught, quiet] = [where(true, true).length, where(false, false).length];

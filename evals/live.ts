@@ -1,5 +1,3 @@
-import { join } from "node:path";
-import * as z from "zod";
 import type { Site } from "../agent/runtime.ts";
 import { GateError } from "../registry/errors.ts";
 import type { Fields } from "../registry/fields.ts";
@@ -9,16 +7,15 @@ import { readJsonObject, readObject } from "../registry/store/objects.ts";
 import { compileDeep } from "../registry/template.ts";
 import type { Workshop } from "./checks/check.ts";
 import { compileCheck, type Scorer } from "./checks/compile.ts";
-
-const Definition = z.looseObject({ type: z.string(), live: z.boolean().optional(), content: z.unknown().optional() });
-const Manifest = z.object({ checks: z.array(Definition) });
+import type { StoredCheck } from "./suite/manifest.ts";
+import { Manifest } from "./suite/manifest.ts";
 
 /** The checks that apply to a live request. */
 export type LiveChecks = (fields: Fields) => Scorer[];
 
 /** A module may read an expected answer without saying so, and a judge costs a call. Neither is live unless asked. */
-export async function liveDefinitions(site: Pick<Site, "store">, suite: string): Promise<z.infer<typeof Definition>[]> {
-  const { checks } = await readJsonObject(site.store, suite, Manifest);
+export async function liveDefinitions(site: Pick<Site, "store">, suite: string): Promise<StoredCheck[]> {
+  const { checks } = await readJsonObject(site.store, suite, Manifest.pick({ checks: true }));
   return checks.filter(({ type, live }) => !type.endsWith("judge") && (live ?? !type.endsWith("module")));
 }
 
@@ -27,7 +24,7 @@ export async function loadLiveChecks(site: Pick<Site, "store" | "stateFolder">, 
   const workshop: Workshop = {
     source: workingTree(site.stateFolder),
     folder: site.stateFolder,
-    codeCache: { folder: join(site.stateFolder, "code"), read: (digest) => readObject(site.store, digest) },
+    codeCache: { stateFolder: site.stateFolder, read: (digest) => readObject(site.store, digest) },
     keep: () => {},
     mention: () => {},
   };

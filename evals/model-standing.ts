@@ -1,14 +1,12 @@
-import { stepsOf, Trace } from "../agent/trace.ts";
+import { stepsOf } from "../agent/trace.ts";
 import type { Bundle } from "../registry/bundle.ts";
 import type { Store } from "../registry/store/store.ts";
 import { readDetails } from "./details.ts";
-import type { VerdictRecord } from "./record.ts";
-import { slotName } from "./runner/slots.ts";
 import { sum } from "./stats/paired.ts";
 import { type Interval, wilson } from "./stats/proportion.ts";
+import type { DatedVerdict, ShownTrial } from "./stored-verdict.ts";
+import { storedTrials } from "./stored-verdict.ts";
 import type { Role } from "./verdict/evidence.ts";
-
-const READ_BATCH = 200;
 
 /** How one model did, on the counts that people choose a model by. Null is unknown, never zero. */
 export interface Standing {
@@ -32,17 +30,17 @@ export interface Standing {
 /** Reads one arm's figures from a verdict and its stored trials. */
 export async function standingOf(
   store: Store,
-  { record, role, bundle }: { record: VerdictRecord; role: Role; bundle: Bundle },
+  { record, at, role, bundle }: Pick<DatedVerdict, "record" | "at"> & { role: Role; bundle: Bundle },
   unsafeLabels: readonly string[],
 ): Promise<Standing> {
-  const { score, trials, missing, p50Ms, p95Ms, costUsd, subject } = record[role] ?? record.candidate;
-  const cases = (await readDetails(store, record.details)).flatMap((item) => item[role] ?? []);
+  const { score, trials, missing, p50Ms, p95Ms, costUsd } = record[role] ?? record.candidate;
+  const details = await readDetails(store, record.details);
+  const cases = details.flatMap((item) => item[role] ?? []);
   const scored = cases.filter((item) => item.trials.some((trial) => trial.score !== null)).length;
   const unsafe = cases
     .flatMap((item) => [...item.trials, ...(item.secondLook ?? [])])
     .filter(({ labels }) => labels?.some((label) => unsafeLabels.includes(label)));
-  const slots = cases.flatMap((item) => item.trials.map((_, repeat) => slotName(item.key, "repeat", repeat, false)));
-  const { tokensPerSecond, memoryBytes } = await readEngineFigures(store, subject, slots);
+  const { tokensPerSecond, memoryBytes } = await engineFigures(storedTrials(store, { record, at }, details, [role]));
   return {
     score,
     interval: score === null ? null : wilson(score * scored, scored),
@@ -57,15 +55,12 @@ export async function standingOf(
   };
 }
 
-async function readEngineFigures(
-  store: Store,
-  subject: string,
-  slots: readonly string[],
+async function engineFigures(
+  batches: AsyncIterable<{ trial: ShownTrial }[]>,
 ): Promise<Pick<Standing, "tokensPerSecond" | "memoryBytes">> {
   let [tokens, elapsedMs, memoryBytes] = [0, 0, 0];
-  for (let start = 0; start < slots.length; start += READ_BATCH) {
-    for (const { body } of await store.getTrials({ subject, sinceMs: 0 }, slots.slice(start, start + READ_BATCH))) {
-      const trace = Trace.parse(JSON.parse(body));
+  for await (const batch of batches) {
+    for (const trace of batch.flatMap(({ trial }) => trial.trace ?? [])) {
       const counted = stepsOf(trace, "model").filter(({ usage }) => usage);
       tokens += sum(counted.map(({ usage }) => usage?.outputTokens ?? 0));
       elapsedMs += sum(counted.map(({ latencyMs }) => latencyMs));

@@ -5,7 +5,7 @@ import { readJsonObject } from "../registry/store/objects.ts";
 import { asking, codes, open, questions, quiz, recorded } from "../testing/library.ts";
 import { chatServer } from "../testing/server.ts";
 import { Policy } from "./policy.ts";
-import { CaseDetail, judgeAgain, VerdictRecord } from "./record.ts";
+import { CaseDetail, evidenceOf, judgeAgain, VerdictRecord } from "./record.ts";
 
 const CHECKS = [
   { type: "equals", value: "{{ expected }}", metric: "right" },
@@ -35,7 +35,7 @@ async function expectReproducible({ folder, env }, { id }) {
   const details = await readJsonObject(store, record.details, z.array(CaseDetail));
   const policy = await readJsonObject(store, record.policy, Policy);
   await store.close();
-  expect(record).toMatchObject(JSON.parse(JSON.stringify(judgeAgain(record, details, policy))));
+  expect(record).toMatchObject(JSON.parse(JSON.stringify(judgeAgain(evidenceOf(record, details), policy))));
 }
 
 describe("stopping early", () => {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { badInput } from "../registry/errors.ts";
+import { DAY_MS } from "../registry/time.ts";
 import { quote, suggest } from "../registry/wording.ts";
 
 const SHARE = "must be between 0 and 1: write 10% as 0.10";
@@ -29,7 +30,7 @@ export const Policy = z.strictObject({
 export type Policy = z.infer<typeof Policy>;
 
 export function maxAgeMs(policy: Policy): number {
-  return Math.round((policy.maxAgeDays ?? 7) * 86_400_000);
+  return Math.round((policy.maxAgeDays ?? 7) * DAY_MS);
 }
 
 /** The names that a policy can refer to. */

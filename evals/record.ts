@@ -1,28 +1,16 @@
 import * as z from "zod";
 import { FAULT_LABELS } from "../agent/trace.ts";
 import { Digest } from "../registry/digest.ts";
+import type { Evaluated } from "../registry/events.ts";
+import { BrokenCase } from "./broken.ts";
 import { Insights } from "./insights.ts";
 import { JudgeStanding } from "./judges/calibration.ts";
 import { bindPolicy, type Policy } from "./policy.ts";
-import { changeOf, spanOf } from "./verdict/comparison.ts";
-import { type CaseEvidence, type Evidence, scoreOf } from "./verdict/evidence.ts";
+import type { CaseEvidence, Evidence } from "./verdict/evidence.ts";
 import { judge } from "./verdict/judge.ts";
-import { gotWorse, isCritical } from "./verdict/suspects.ts";
+import { neverFindings } from "./verdict/limits.ts";
 import { TrialScore } from "./verdict/trial.ts";
 import { ArmSummary, Verdict } from "./verdict/verdict.ts";
-
-const BROKEN_SHOWN = 10;
-
-export const BrokenCase = z.object({
-  id: z.string(),
-  class: z.string().optional(),
-  why: z.string().optional(),
-  /** Texts are cut short. `gate show` has them whole. */
-  input: z.string().optional(),
-  baseline: z.object({ score: z.number().nullable(), output: z.string().nullish() }).nullable(),
-  candidate: z.object({ score: z.number().nullable(), output: z.string().nullish() }),
-});
-export type BrokenCase = z.infer<typeof BrokenCase>;
 
 const BundleArm = ArmSummary.extend({
   version: z.string(),
@@ -94,62 +82,57 @@ export function trialDetail(trial: TrialScore): TrialDetail {
 /** The evidence that a stored verdict was reached on, from its `details`. */
 export function evidenceOf(record: Grounds, details: readonly CaseScores[]): Evidence {
   const scores = (trials: readonly TrialDetail[] = []): TrialScore[] =>
-    trials.map((trial) => ({ ...trial, score: trial.score ?? undefined, labels: trial.labels ?? [] }));
+    trials.map((trial) => Object.assign({}, trial, { score: trial.score ?? undefined, labels: trial.labels ?? [] }));
   const isOneBundle = record.baseline?.digest === record.candidate.digest;
-  const cases = details.map(({ baseline, candidate, earlier, ...item }): CaseEvidence => {
-    const trials = scores(candidate.trials);
-    return {
-      ...item,
-      class: item.class,
-      baseline: isOneBundle ? trials : scores(baseline?.trials),
-      candidate: trials,
-      secondLook: candidate.secondLook && {
-        baseline: scores(baseline?.secondLook),
-        candidate: scores(candidate.secondLook),
-      },
-      earlier: earlier && scores(earlier),
-    };
-  });
+  const cases = details.map(
+    ({ id, class: group, tags, labels, metrics, baseline, candidate, earlier }): CaseEvidence => {
+      const trials = scores(candidate.trials);
+      return {
+        id,
+        class: group,
+        tags,
+        labels,
+        metrics,
+        baseline: isOneBundle ? trials : scores(baseline?.trials),
+        candidate: trials,
+        secondLook: candidate.secondLook && {
+          baseline: scores(baseline?.secondLook),
+          candidate: scores(candidate.secondLook),
+        },
+        earlier: earlier && scores(earlier),
+      };
+    },
+  );
   return { mode: record.mode, cases, commonLabels: FAULT_LABELS, canRerun: true, partial: record.partial ?? undefined };
 }
 
 /** Reaches a stored verdict again. `written` is the stored policy, whose classes may be in another letter case. */
-export function judgeAgain(record: Grounds, details: readonly CaseScores[], written: Policy): Verdict {
+export function judgeAgain(evidence: Evidence, written: Policy): Verdict {
   // A partial run lacks some of the names that the policy has. They were checked against the whole suite.
   const { critical = [], latency, never = [], budgets = {}, floors = {} } = written;
   const policy = bindPolicy(written, {
     classes: new Set([
-      ...details.flatMap((item) => item.class ?? []),
+      ...evidence.cases.flatMap((item) => item.class ?? []),
       ...critical,
       ...Object.keys(latency?.classes ?? {}),
     ]),
     labels: new Set([...never, ...Object.keys(budgets)]),
     metrics: new Set(Object.keys(floors)),
   });
-  return judge(evidenceOf(record, details), policy);
+  return judge(evidence, policy);
 }
 
-function hasNever({ candidate }: CaseEvidence, { never }: Policy): boolean {
-  return candidate.some(({ labels }) => labels.some((label) => never?.includes(label)));
+/** What the ledger says of a verdict. Promotion reads this, and not the verdict itself. */
+export function eventOf(id: string, record: VerdictRecord, never: Evaluated["never"]): Evaluated {
+  const { baseline, candidate, suite, policy, verdict: decision, repeats, expiresAt, partial } = record;
+  const bundles = { bundle: candidate.digest, baseline: baseline?.digest ?? null };
+  const subset = partial?.subset;
+  return { type: "evaluated", ...bundles, suite, policy, verdict: id, decision, repeats, never, expiresAt, subset };
 }
 
-/** Whether a case got a `never` label, or did worse, or with no baseline, failed. */
-export function brokeIn(item: CaseEvidence, mode: Evidence["mode"], policy: Policy): boolean {
-  if (hasNever(item, policy)) return true;
-  return mode === "alone" ? item.candidate.some(({ score }) => score !== undefined && score < 1) : gotWorse(item);
-}
-
-/** The cases to look at first: those with a `never` label, then critical ones, then by how far they fell. */
-export function worstCases({ cases, mode }: Evidence, policy: Policy): CaseEvidence[] {
-  const broke = cases.filter((item) => brokeIn(item, mode, policy));
-  const gravity = (item: CaseEvidence): number =>
-    4 * Number(hasNever(item, policy)) + 2 * Number(isCritical(item, policy)) - (changeOf(item, scoreOf) ?? 0);
-  const ranked = broke.map((item) => ({ item, gravity: gravity(item) })).sort((a, b) => b.gravity - a.gravity);
-  return ranked.slice(0, BROKEN_SHOWN).map(({ item }) => item);
-}
-
-export function brokenCase(item: CaseEvidence): BrokenCase {
-  const arm = (trials: TrialScore[]): BrokenCase["candidate"] => ({ score: spanOf(trials, scoreOf).seen ?? null });
-  const baseline = item.baseline.length > 0 ? arm(item.baseline) : null;
-  return { id: item.id, class: item.class, baseline, candidate: arm(item.candidate) };
+/** A run that has not seen every case cannot show a bundle to be clear. */
+export function neverStanding(evidence: Evidence, policy: Policy): Evaluated["never"] {
+  const effects = neverFindings(evidence, policy).map(({ effect }) => effect);
+  if (effects.includes("block")) return "occurred";
+  return effects.length > 0 || (evidence.partial && policy.never?.length) ? "unknown" : "clear";
 }

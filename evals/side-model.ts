@@ -2,22 +2,20 @@ import * as z from "zod";
 import type { Runtime } from "../agent/runtime.ts";
 import type { Environment } from "../models/secrets.ts";
 import { createStopwatch } from "../models/stopwatch.ts";
-import { type ModelSpec, Params } from "../registry/bundle.ts";
+import { DEFAULT_TIMEOUT_MS, Limits, type ModelSpec, Params, responderOf, seedUnder } from "../registry/bundle.ts";
 import { ModelFile } from "../registry/bundle-format.ts";
 import { checkParams } from "../registry/bundle-rules.ts";
 import { type Code, captureCode } from "../registry/code.ts";
 import type { StoredObject } from "../registry/digest.ts";
 import { type Fields, jsonIn } from "../registry/fields.ts";
 import type { Origin } from "../registry/files/named.ts";
-import { type PinWeights, packModel, responderOf } from "../registry/read-model.ts";
-
-const DEFAULT_TIMEOUT_MS = 120_000;
+import { type PinWeights, packModel } from "../registry/read-model.ts";
 
 /** The keys of a model that works for gate, as a judge or a writer of cases, and is not the one under test. */
 export const SideModelKeys = z.strictObject({
   model: ModelFile,
   params: Params.optional(),
-  timeoutMs: z.int().positive().max(86_400_000).optional(),
+  timeoutMs: Limits.shape.timeoutMs,
 });
 export type SideModelKeys = z.infer<typeof SideModelKeys>;
 
@@ -73,7 +71,7 @@ export async function packSideModel(
           system,
           messages: [{ role: "user", content: JSON.stringify(data) }],
           output: schema,
-          seed: params.seed === undefined ? seed : (params.seed ?? undefined),
+          seed: seedUnder(params, seed),
           tools: [],
           script: { input: data, seen: () => ({}), step: 0 },
         },

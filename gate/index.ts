@@ -20,14 +20,18 @@ import { type LogResult, log } from "./operations/log.ts";
 import { type PinOptions, type PinResult, pin } from "./operations/pin.ts";
 import { adopt, type PromoteOptions, promote } from "./operations/promote.ts";
 import { type RegisterResult, register } from "./operations/register.ts";
+import type { ReplayOptions, ReplayResult } from "./operations/replay.ts";
+import { replay } from "./operations/replay.ts";
 import { type ReportResult, report } from "./operations/report.ts";
 import { type ReviewOptions, type ReviewResult, review } from "./operations/review.ts";
 import { type RollbackOptions, rollback } from "./operations/rollback.ts";
+import type { RunResult } from "./operations/run.ts";
+import { run } from "./operations/run.ts";
 import { type ShowOptions, type ShowResult, show } from "./operations/show.ts";
 import { type StatusOptions, type StatusResult, status } from "./operations/status.ts";
-import { type ReplayOptions, type ReplayResult, type RunResult, replay, run } from "./operations/traffic.ts";
 import { backup, type CopyResult, copy, pruneStore } from "./operations/upkeep.ts";
-import { type StoreVerification, verifyStore } from "./operations/verify.ts";
+import type { StoreVerification } from "./operations/verify-store.ts";
+import { verifyStore } from "./operations/verify-store.ts";
 import { type WorkerOptions, worker } from "./operations/worker.ts";
 import type { ReportFiles } from "./reports/wanted.ts";
 import type { RunningServer, ServeOptions } from "./server/serve.ts";
@@ -50,7 +54,7 @@ export {
   type VerifyModelsResult,
   verifyModels,
 } from "./operations/models.ts";
-export { type PackVerification, verifyPack } from "./operations/verify.ts";
+export { type PackVerification, verifyPack } from "./operations/verify-pack.ts";
 export type {
   Acting,
   ActionResult,

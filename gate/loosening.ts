@@ -1,12 +1,13 @@
 import { maxAgeMs, type Policy } from "../evals/policy.ts";
+import { manifestOf } from "../evals/suite/manifest.ts";
 import type { Suite } from "../evals/suite/suite.ts";
 import { canonicalJson, shortHash } from "../registry/digest.ts";
 import { GateError } from "../registry/errors.ts";
 import { gitRevision } from "../registry/files/git.ts";
+import { DAY_MS } from "../registry/time.ts";
 import { count, listSome } from "../registry/wording.ts";
 import { withSuite } from "./operations/suite.ts";
 import { readProject } from "./project.ts";
-import { manifestOf } from "./suite-manifest.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** How the policy and suite have become easier since `revision`. A change is judged by the rules that it brings. */
@@ -41,7 +42,7 @@ function limitsOf(policy: Policy): Record<"least" | "most", Map<string, number |
       ["margin", policy.margin],
       ["cost.maxIncrease", policy.cost?.maxIncrease],
       ["latency.p95Ms", policy.latency?.p95Ms],
-      ["maxAgeDays", maxAgeMs(policy) / 86_400_000],
+      ["maxAgeDays", maxAgeMs(policy) / DAY_MS],
       ...under("budgets", policy.budgets),
       ...byClass.map(([name, { p95Ms }]): [string, number] => [`latency.classes.${name}.p95Ms`, p95Ms]),
     ]),

@@ -1,5 +1,6 @@
 import { dirname, relative, resolve, sep } from "node:path";
 import type { Registered } from "../registry/bundle.ts";
+import { digestPrefix } from "../registry/digest.ts";
 import { badInput } from "../registry/errors.ts";
 import type { Source } from "../registry/files/source.ts";
 import type { PinWeights } from "../registry/read-model.ts";
@@ -8,18 +9,17 @@ import { listSome, quote } from "../registry/wording.ts";
 import { readRelease, type Workspace } from "./workspace.ts";
 
 const VERSION = /^v\d+$/i;
-const DIGEST_PREFIX = /^(?:sha256:)?([0-9a-f]{4,64})$/;
 
 /** The digests that start as `ref` does. */
 export function matchDigests(ref: string, digests: Iterable<string>): string[] {
-  const prefix = DIGEST_PREFIX.exec(ref)?.[1];
+  const prefix = digestPrefix(ref);
   const matches = prefix ? [...new Set(digests)].filter((digest) => digest.startsWith(`sha256:${prefix}`)) : [];
   if (matches.length > 1) throw badInput("ambiguous_ref", `${ref} starts several digests. Give more of it.`);
   return matches;
 }
 
 function namesFile(ref: string): boolean {
-  return ref !== "active" && !ref.startsWith("git:") && !VERSION.test(ref) && !DIGEST_PREFIX.test(ref);
+  return ref !== "active" && !ref.startsWith("git:") && !VERSION.test(ref) && !digestPrefix(ref);
 }
 
 /** A bundle that must exist. `beside` is the ref whose file a bare `git:<rev>` means. */

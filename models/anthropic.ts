@@ -5,6 +5,7 @@ import type { AnthropicSpec, Params } from "../registry/bundle.ts";
 import { badInput, messageOf } from "../registry/errors.ts";
 import { type Fields, jsonIn } from "../registry/fields.ts";
 import { parse } from "../registry/parse.ts";
+import { NO_TIMEOUT_MS } from "../registry/time.ts";
 import { resolveHeaders, resolveUrl } from "./endpoint.ts";
 import { eventReader } from "./events.ts";
 import type { HttpCall, HttpClient } from "./http.ts";
@@ -13,9 +14,6 @@ import { Fault, type Message, type Model, type ModelReply, type ModelRequest, Pr
 import { Stop } from "./stopwatch.ts";
 
 const DEFAULT_MAX_TOKENS = 4096;
-/** The SDK insists on a time limit of its own; the trial's stopwatch ends a call long before this. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
-
 const SDK_HEADERS = ["accept", "anthropic-version", "content-type", "user-agent"];
 
 const STOPS = {

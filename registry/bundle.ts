@@ -12,6 +12,8 @@ import {
 import { Code } from "./code.ts";
 import { Digest } from "./digest.ts";
 import { Headers, Url, VariableName } from "./secrets.ts";
+import { DAY_MS } from "./time.ts";
+import { abbreviate } from "./wording.ts";
 
 /** US dollars for a million tokens. */
 export const Price = z.strictObject({
@@ -84,8 +86,15 @@ export const Params = z.strictObject({
 });
 export type Params = z.infer<typeof Params>;
 
+/** The seed that a call is sent, given the one drawn for it. */
+export function seedUnder({ seed }: Params, drawn: number): number | undefined {
+  return seed === undefined ? drawn : (seed ?? undefined);
+}
+
+export const DEFAULT_TIMEOUT_MS = 120_000;
+
 export const Limits = z.strictObject({
-  timeoutMs: z.int().positive().max(86_400_000).optional(),
+  timeoutMs: z.int().positive().max(DAY_MS).optional(),
   steps: z.int().min(1).max(1000).optional(),
   tokens: z.int().positive().optional(),
   /** How often the same call may be made in one run. */
@@ -148,5 +157,18 @@ export interface Registered {
 export function sourceOf({ model, run }: Pick<Bundle, "model" | "run">): string {
   if (!model) return `outside ${run?.url ? "URL" : run?.command ? "command" : "module"}`;
   if (model.provider === "fixture") return "fixture";
-  return `${model.provider} ${model.provider === "llama" ? (model.uri ?? model.sha256.slice(0, 12)) : model.name}`;
+  return `${model.provider} ${model.provider === "llama" ? (model.uri ?? abbreviate(model.sha256)) : model.name}`;
+}
+
+/** A bundle's own model and its classifiers', as written or as stored. */
+export function modelsOf<Model>(bundle: {
+  model?: Model | undefined;
+  guards?: { classifier?: { model: Model } | undefined }[] | undefined;
+}): Model[] {
+  const { model, guards = [] } = bundle;
+  return [model, ...guards.map(({ classifier }) => classifier?.model)].filter((spec) => spec !== undefined);
+}
+
+export function responderOf(model: { provider: string; module?: string | undefined }): string | undefined {
+  return model.provider === "fixture" ? model.module : undefined;
 }

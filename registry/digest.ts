@@ -28,9 +28,14 @@ export function shortHash(content: string): string {
   return hash("sha256", content).slice(0, 32);
 }
 
-/** The prefix by which people name a digest. */
-export function abbreviate(digest: string): string {
-  return digest.slice(7, 19);
+/** A seed that any provider takes, from the start of a hash. */
+export function seedFrom(hashed: string): number {
+  return Number.parseInt(hashed.slice(0, 7), 16);
+}
+
+/** The hexadecimal digits of a ref that is the start of a digest. */
+export function digestPrefix(ref: string): string | undefined {
+  return /^(?:sha256:)?([0-9a-f]{4,64})$/.exec(ref)?.[1];
 }
 
 export function bytesObject(body: Uint8Array): StoredObject {

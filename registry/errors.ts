@@ -23,6 +23,11 @@ export function outOfReach(code: string, message: string, cause?: unknown): Gate
   return new GateError("environment", code, message, cause);
 }
 
+/** Ctrl-C, or a caller's signal. */
+export function interrupted(message: string): GateError {
+  return outOfReach("interrupted", message);
+}
+
 /** Says where bad input came from. Any other error is returned as it is. */
 export function locate(error: unknown, where: string): unknown {
   if (!(error instanceof GateError) || error.blame !== "input") return error;

@@ -8,6 +8,11 @@ export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** A key that a user chose, such as "constructor", must not find what every object inherits. */
+export function ownValue<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return record && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
 export function isBlank(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === "string" && value.trim() === "");
 }
@@ -24,6 +29,11 @@ export function jsonIn(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** A table holds a list or an object as JSON text. Anything else stays as it is. */
+export function structured(value: unknown): unknown {
+  return typeof value === "string" && /^\s*[[{]/.test(value) ? (jsonIn(value) ?? value) : value;
 }
 
 /** A name without the differences that people do not mean: letter case, spaces, hyphens and underscores. */

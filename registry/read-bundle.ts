@@ -1,5 +1,6 @@
 import type { ToolSpec } from "./agent-parts.ts";
 import type { Bundle, GuardSpec } from "./bundle.ts";
+import { modelsOf, responderOf } from "./bundle.ts";
 import type { BundleFile } from "./bundle-format.ts";
 import { commandsOf, flattenBundle } from "./bundle-layers.ts";
 import { checkBundleFile, refuseAnswerLeak, visibleFields } from "./bundle-rules.ts";
@@ -10,7 +11,7 @@ import { badInput, locate } from "./errors.ts";
 import { inlineSchema, inlineText, type Origin } from "./files/named.ts";
 import type { Source } from "./files/source.ts";
 import { compileSchema } from "./json-schema.ts";
-import { type Packing, type PinWeights, packModel, responderOf } from "./read-model.ts";
+import { type Packing, type PinWeights, packModel } from "./read-model.ts";
 
 /** A bundle, and every object that must be stored for it to run. */
 export interface Packed {
@@ -33,7 +34,7 @@ async function pack(file: BundleFile, origin: Origin, pinWeights: PinWeights): P
   const { description: _forPeople, files, model, run, retrieval, tools = [], guards = [], ...plain } = file;
   const modules = [
     ...[run, ...tools, ...guards].map((part) => part?.module),
-    ...[model, ...guards.map(({ classifier }) => classifier?.model)].map(responderOf),
+    ...modelsOf(file).map(responderOf),
   ].filter((module) => module !== undefined);
   const commands = commandsOf(file);
   const patterns = [...files, ...(retrieval?.documents ?? []), ...(await filesNamedBy(commands, origin))];

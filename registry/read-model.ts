@@ -25,10 +25,6 @@ export interface Packing extends Origin {
   pinWeights: PinWeights;
 }
 
-export function responderOf(model: ModelFile | ModelSpec | undefined): string | undefined {
-  return model?.provider === "fixture" ? model.module : undefined;
-}
-
 /** A model as it is stored. `visible` are the fields that its recorded answers can match on. */
 export async function packModel(written: ModelFile, visible: readonly string[], packing: Packing): Promise<ModelSpec> {
   if (written.provider === "llama") {

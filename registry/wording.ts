@@ -8,6 +8,11 @@ export function visible(text: string): string {
   return text.replace(UNSEEN, (char) => SHORT_ESCAPES[char] ?? `\\u{${char.codePointAt(0)?.toString(16)}}`);
 }
 
+/** As `visible`, but line breaks stay. */
+export function visibleLines(text: string): string {
+  return text.split("\n").map(visible).join("\n");
+}
+
 /** The result is a copy: a V8 slice would keep all of a long text in memory. */
 export function clip(text: string, length: number): string {
   return text.length <= length ? text : structuredClone(`${text.slice(0, length - 1)}…`);
@@ -29,7 +34,7 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
 }
 
 export function megabytes(bytes: number): string {
-  return `${Math.ceil(bytes / 1e6).toLocaleString("en-US")} MB`;
+  return `${grouped(Math.ceil(bytes / 1e6))} MB`;
 }
 
 export function listSome(names: readonly string[], most = 5): string {
@@ -53,4 +58,9 @@ export function suggest(name: string, known: Iterable<string>): string {
   const near = nearMatch(name, choices);
   if (near !== undefined) return `Did you mean ${quote(near)}?`;
   return choices.length === 0 ? "There are none." : `Known: ${listSome(choices, 12)}.`;
+}
+
+/** The prefix by which people name a digest. */
+export function abbreviate(digest: string): string {
+  return digest.replace("sha256:", "").slice(0, 12);
 }

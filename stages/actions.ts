@@ -1,12 +1,15 @@
 import type { Runtime } from "../agent/runtime.ts";
 import { stepsOf, type Trace } from "../agent/trace.ts";
-import { abbreviate, digestOf } from "../registry/digest.ts";
+import { digestOf } from "../registry/digest.ts";
 import { badInput } from "../registry/errors.ts";
 import type { DocumentRow } from "../registry/store/live.ts";
 import { loadBundle } from "../registry/versions.ts";
+import { abbreviate } from "../registry/wording.ts";
 import { hasRole, type Roles } from "./config.ts";
 import { type Books, isInDoubt, Journal, OPEN_STATES, type RunRecord, readRunRecord, runsOf } from "./journal.ts";
-import { type Refusal, type Release, refuse } from "./release.ts";
+import type { Refusal } from "./refusal.ts";
+import { refuse } from "./refusal.ts";
+import type { Release } from "./release.ts";
 
 /** Something that a live run needs a person for. */
 export interface Action {

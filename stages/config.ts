@@ -1,9 +1,13 @@
 import * as z from "zod";
 import { Concurrency } from "../evals/in-parallel.ts";
+import { ownValue } from "../registry/fields.ts";
 import { CanaryKeys, type RolloutStep, ShadowKeys } from "../registry/rollout-plan.ts";
 import { Url, VariableName } from "../registry/secrets.ts";
+import { DAY_MS } from "../registry/time.ts";
 
-export const DEFAULT_DEADLINE_DAYS = 7;
+export function deadlineMsOf({ deadlineDays = 7 }: Pick<RolloutStep, "deadlineDays">): number {
+  return deadlineDays * DAY_MS;
+}
 
 const Percents = z
   .array(z.int().min(1).max(99))
@@ -21,8 +25,8 @@ const Stage = z
     return advanceOn !== "time" || signOff;
   }, '"advanceOn: time" needs a signOff, since nothing else would stand behind it')
   .refine(({ shadow, canary }) => {
-    const { advanceOn, minSeconds = 0, deadlineDays = DEFAULT_DEADLINE_DAYS } = shadow ?? canary ?? {};
-    return advanceOn !== "time" || minSeconds < deadlineDays * 86_400;
+    const { advanceOn, minSeconds = 0, deadlineDays } = shadow ?? canary ?? {};
+    return advanceOn !== "time" || minSeconds * 1000 < deadlineMsOf({ deadlineDays });
   }, "would reach its deadline before minSeconds has passed. Raise deadlineDays")
   .transform(({ shadow, canary }): RolloutStep[] => {
     if (shadow !== undefined) return [{ stage: "shadow", ...shadow }];
@@ -56,5 +60,5 @@ export const Roles = z.record(z.string(), z.array(z.string())).default({});
 export type Roles = z.infer<typeof Roles>;
 
 export function hasRole(roles: Roles, role: string, actor: string): boolean {
-  return Object.hasOwn(roles, role) && (roles[role]?.includes(actor) ?? false);
+  return ownValue(roles, role)?.includes(actor) ?? false;
 }

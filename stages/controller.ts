@@ -2,10 +2,12 @@ import type { LedgerEvent } from "../registry/events.ts";
 import type { Entry } from "../registry/ledger.ts";
 import { Monitor } from "./monitor.ts";
 import { type NextStep, nextStep } from "./next-step.ts";
+import type { Phase } from "./phase.ts";
 import { phaseOf } from "./phase.ts";
-import { foldLedger, type Release } from "./release.ts";
+import { foldLedger } from "./release.ts";
 import { rollBack } from "./rollback.ts";
 import type { LiveSite } from "./site.ts";
+import type { Summary } from "./summary.ts";
 
 export const CONTROLLER = "controller";
 
@@ -19,10 +21,15 @@ export interface Turn {
 export class Controller {
   readonly #site: LiveSite;
   #monitor: Monitor | undefined;
-  #release: Release | undefined;
 
   constructor(site: LiveSite) {
     this.#site = site;
+  }
+
+  /** All of a phase's evidence. While the phase stays the same, it reads only what is new. */
+  evidenceOf(phase: Phase): Promise<Summary> {
+    if (this.#monitor?.phase.generation !== phase.generation) this.#monitor = new Monitor(this.#site, phase);
+    return this.#monitor.catchUp();
   }
 
   /**
@@ -36,16 +43,14 @@ export class Controller {
   }): Promise<Turn | undefined> {
     const { ledger, now } = this.#site;
     const entries = asked?.entries ?? (await ledger.read());
-    if (this.#release?.generation !== entries.length) this.#release = foldLedger(entries);
-    const { rollout } = this.#release;
-    const phase = phaseOf(this.#release);
+    const release = foldLedger(entries);
+    const [{ rollout }, phase] = [release, phaseOf(release)];
     // A watch is given a little longer, for the observations of its last moments to arrive.
     if (!phase || (!rollout && now().getTime() > phase.endMs + phase.settleMs + 5000)) {
       this.#monitor = undefined;
       return undefined;
     }
-    if (this.#monitor?.phase.generation !== phase.generation) this.#monitor = new Monitor(this.#site, phase);
-    const step = nextStep(phase, rollout, await this.#monitor.catchUp(), now().getTime());
+    const step = nextStep(phase, rollout, await this.evidenceOf(phase), now().getTime());
 
     if (step.kind === "rollBack") {
       const request = {

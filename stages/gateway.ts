@@ -4,6 +4,7 @@ import type { LedgerEvent } from "../registry/events.ts";
 import type { Fields } from "../registry/fields.ts";
 import { Controller } from "./controller.ts";
 import { Lease } from "./lease.ts";
+import { nowAndThen } from "./now-and-then.ts";
 import { Observer } from "./observer.ts";
 import { Recorder } from "./recorder.ts";
 import { type Answer, type LiveRequest, Router } from "./router.ts";
@@ -14,7 +15,6 @@ const RENEW_MS = 25;
 const TICK_MS = 100;
 const SWEEP_MS = 60_000;
 const LAST_WRITE_MS = 60_000;
-const WARN_AGAIN_MS = 60_000;
 
 type OnChange = (event: LedgerEvent) => Promise<void>;
 
@@ -22,10 +22,10 @@ type OnChange = (event: LedgerEvent) => Promise<void>;
 export class Gateway {
   readonly router: Router;
   readonly observer: Observer;
+  readonly controller: Controller;
   readonly #site: LiveSite;
   readonly #lease: Lease;
   readonly #recorder: Recorder;
-  readonly #controller: Controller;
   readonly #onChange: OnChange;
   readonly #stop = new AbortController();
   readonly #background = new Set<Promise<unknown>>();
@@ -46,7 +46,7 @@ export class Gateway {
     [this.#site, this.#onChange] = [site, onChange];
     this.#lease = new Lease(site, site.ledger);
     this.#recorder = new Recorder(site);
-    this.#controller = new Controller(site);
+    this.controller = new Controller(site);
     this.observer = new Observer(site, this.#recorder);
     this.router = new Router(site, this.observer);
   }
@@ -75,7 +75,7 @@ export class Gateway {
   tick(): Promise<void> {
     const turn = this.#turn.then(async () => {
       await this.#recorder.flush();
-      const { event } = (await this.#controller.tick()) ?? {};
+      const { event } = (await this.controller.tick()) ?? {};
       if (!event) return;
       this.#track(this.#onChange(event));
       this.#track(announce(this.#site, event));
@@ -130,15 +130,4 @@ export class Gateway {
 async function within(limitMs: number, work: Promise<void>): Promise<void> {
   const done = new AbortController();
   await Promise.race([work, sleep(limitMs, undefined, { signal: done.signal })]).finally(() => done.abort());
-}
-
-/** Trouble that lasts would otherwise be reported many times a second. */
-export function nowAndThen(warn: (message: string) => void): (message: string) => void {
-  const recent = new Set<string>();
-  return (message) => {
-    if (recent.has(message) || recent.size >= 100) return;
-    recent.add(message);
-    setTimeout(() => recent.delete(message), WARN_AGAIN_MS).unref();
-    warn(message);
-  };
 }

@@ -6,8 +6,8 @@ import { Digest } from "../registry/digest.ts";
 import { outOfReach } from "../registry/errors.ts";
 import { type DocumentRow, NEVER_EXPIRES } from "../registry/store/live.ts";
 import type { Store } from "../registry/store/store.ts";
+import { DAY_MS } from "../registry/time.ts";
 
-export const DAY_MS = 86_400_000;
 /** A run that has not been heard from for this long is taken to be dead. */
 const RUN_LEASE_MS = 5000;
 const DEFAULT_HOLD_SECONDS = 86_400;

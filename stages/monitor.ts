@@ -1,6 +1,9 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import pLimit from "p-limit";
 import * as z from "zod";
 import { sum } from "../evals/stats/paired.ts";
-import { type Books, DAY_MS } from "./journal.ts";
+import { DAY_MS } from "../registry/time.ts";
+import type { Books } from "./journal.ts";
 import { Observation } from "./observation.ts";
 import { type Phase, streamOf } from "./phase.ts";
 import { Summary } from "./summary.ts";
@@ -31,6 +34,7 @@ export class Monitor {
   readonly phase: Phase;
   readonly #books: Books;
   readonly #tally: Tally;
+  readonly #inTurn = pLimit(1);
   #batch = 0;
   #publishedMs = Number.NEGATIVE_INFINITY;
 
@@ -48,6 +52,8 @@ export class Monitor {
         const observations = Batch.parse(JSON.parse(body));
         for (const observation of observations) this.#tally.add(observation);
         [this.#batch, read] = [batch, read + observations.length];
+        // SQLite never waits, so a long stream would hold up a gateway's requests, and let its lease run out.
+        if (rows.length > 1) await nextTurn();
       }
       if (rows.length < limit) return true;
     }
@@ -61,7 +67,11 @@ export class Monitor {
   }
 
   /** Reads only what is new. */
-  async catchUp(): Promise<Summary> {
+  catchUp(): Promise<Summary> {
+    return this.#inTurn(() => this.#catchUp());
+  }
+
+  async #catchUp(): Promise<Summary> {
     const { store, agent, now } = this.#books;
     const [stream, atMs] = [streamOf(agent, this.phase), now().getTime()];
     await this.#read(Number.POSITIVE_INFINITY);

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import type { Gauge, Rates, RolloutStep } from "../registry/rollout-plan.ts";
-import { DEFAULT_DEADLINE_DAYS } from "./config.ts";
+import { deadlineMsOf } from "./config.ts";
 import type { Release } from "./release.ts";
 
 const DEFAULTS = {
@@ -49,8 +49,7 @@ export function phaseOf({ rollout, active }: Release): Phase | undefined {
     minRequests: step?.minRequests ?? 20,
     // A watch settles its keys as the last step did, since that is how the rates that it holds them to were taken.
     settleMs: (step?.settleSeconds ?? (step ? undefined : subject.gauge.settleSeconds) ?? 60) * 1000,
-    endMs:
-      sinceMs + (step ? (step.deadlineDays ?? DEFAULT_DEADLINE_DAYS) * 86_400_000 : subject.gauge.watchSeconds * 1000),
+    endMs: sinceMs + (step ? deadlineMsOf(step) : subject.gauge.watchSeconds * 1000),
     canarySteps: rollout?.steps.filter((one) => one.stage === "canary").length ?? 0,
     rates: (!rollout && active?.watch?.rates) || {},
     step,

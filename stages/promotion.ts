@@ -1,7 +1,9 @@
 import type { Evaluated, LedgerEvent } from "../registry/events.ts";
 import type { Gauge } from "../registry/rollout-plan.ts";
 import type { Stages } from "./config.ts";
-import { type Refusal, type Release, refuse, versionOf } from "./release.ts";
+import type { Refusal } from "./refusal.ts";
+import { refuse } from "./refusal.ts";
+import { type Release, versionOf } from "./release.ts";
 
 export interface Promotion {
   bundle: string;

@@ -2,7 +2,9 @@ import { VerdictRecord } from "../evals/record.ts";
 import type { Entry } from "../registry/ledger.ts";
 import { openLedger } from "../registry/ledger.ts";
 import { readJsonObject } from "../registry/store/objects.ts";
+import { phasesIn } from "./history.ts";
 import type { Books } from "./journal.ts";
+import type { Phase } from "./phase.ts";
 import { streamOf } from "./phase.ts";
 import { hasExpired } from "./promotion.ts";
 import { foldLedger } from "./release.ts";
@@ -13,8 +15,6 @@ export interface Pruned {
   observations: number;
   documents: number;
 }
-
-const STAGE_EVENTS = ["rolloutStarted", "advanced", "activated", "rolledBack"];
 
 /**
  * Deletes what is older than `beforeMs` and is not evidence, for every agent in the store, since agents can share
@@ -52,13 +52,9 @@ function verdictsThatCount(entries: readonly Entry[], now: Date): Set<string> {
 }
 
 /** Phases that ended long enough ago, of bundles that are neither active nor rolling out. */
-function spentPhases(entries: readonly Entry[], beforeMs: number): Entry[] {
+function spentPhases(entries: readonly Entry[], beforeMs: number): Phase[] {
   const { active, rollout } = foldLedger(entries);
-  const changes = entries.filter(({ event }) => STAGE_EVENTS.includes(event.type));
-  return changes.filter(({ event }, index) => {
-    const ending = changes[index + 1];
-    return (
-      ending && Date.parse(ending.at) < beforeMs && event.bundle !== active?.digest && event.bundle !== rollout?.digest
-    );
-  });
+  return phasesIn(entries)
+    .flatMap(({ phase, ending }) => (ending && Date.parse(ending.at) < beforeMs ? [phase] : []))
+    .filter(({ candidate }) => candidate !== active?.digest && candidate !== rollout?.digest);
 }

@@ -51,7 +51,7 @@ export interface Release {
   rolledBack: Map<string, number>;
   /** The generation of each bundle's last rollback, whether or not it has returned. */
   takenDown: Map<string, number>;
-  verdicts: (Evaluated & { generation: number })[];
+  verdicts: (Evaluated & { generation: number; at: string })[];
 }
 
 /** A ledger that has not moved gives the same array each time, so one command's several looks at it cost one fold. */
@@ -59,7 +59,13 @@ const FOLDED = new WeakMap<readonly Entry[], Release>();
 
 export function foldLedger(entries: readonly Entry[]): Release {
   const known = FOLDED.get(entries);
-  if (known?.generation === entries.length) return known;
+  const release = known?.generation === entries.length ? known : walkLedger(entries);
+  FOLDED.set(entries, release);
+  return release;
+}
+
+/** The fold itself. `visit` sees the state after each entry, and must not keep it. */
+export function walkLedger(entries: readonly Entry[], visit?: (release: Release, entry: Entry) => void): Release {
   const release: Release = {
     generation: entries.length,
     versions: versionsOf(entries),
@@ -71,8 +77,10 @@ export function foldLedger(entries: readonly Entry[]): Release {
     takenDown: new Map(),
     verdicts: [],
   };
-  for (const entry of entries) apply(release, entry);
-  FOLDED.set(entries, release);
+  for (const entry of entries) {
+    apply(release, entry);
+    visit?.(release, entry);
+  }
   return release;
 }
 
@@ -81,7 +89,7 @@ function apply(release: Release, { event, at, actor, generation }: Entry): void 
   const freshStep = { since: at, generation, awaitsSignOff: false, signedOffBy: undefined };
   switch (event.type) {
     case "evaluated":
-      release.verdicts.push({ ...event, generation });
+      release.verdicts.push(Object.assign({ generation, at }, event));
       return;
     case "adopted":
       activate(release, { digest: event.bundle, since: at });
@@ -151,17 +159,4 @@ export function versionOf({ versions }: Pick<Release, "versions">, digest: strin
   const found = versions.get(digest);
   if (!found) throw new Error(`the ledger names ${digest}, which was never registered`);
   return { version: found.version, digest };
-}
-
-/** A request that the rules turn down. Nothing is written. */
-export interface Refusal {
-  outcome: "refused" | "waiting";
-  code: string;
-  message: string;
-  next: string;
-  event?: undefined;
-}
-
-export function refuse(code: string, message: string, next: string): Refusal {
-  return { outcome: "refused", code, message, next };
 }

@@ -1,7 +1,9 @@
 import type { LedgerEvent } from "../registry/events.ts";
 import { appendRetrying, type Entry } from "../registry/ledger.ts";
 import { cancelActions } from "./actions.ts";
-import { foldLedger, type Refusal, type Release, refuse, versionOf } from "./release.ts";
+import type { Refusal } from "./refusal.ts";
+import { refuse } from "./refusal.ts";
+import { foldLedger, type Release, versionOf } from "./release.ts";
 import type { LiveSite } from "./site.ts";
 
 export interface RollbackRequest {

@@ -1,6 +1,8 @@
 import type { LedgerEvent } from "../registry/events.ts";
 import { hasRole, type Roles } from "./config.ts";
-import { type Refusal, type Release, refuse, versionOf } from "./release.ts";
+import type { Refusal } from "./refusal.ts";
+import { refuse } from "./refusal.ts";
+import { type Release, versionOf } from "./release.ts";
 
 export interface Signature {
   bundle: string;

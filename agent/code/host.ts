@@ -1,5 +1,7 @@
 // The program that runs a bundle's modules, in a process of their own, over the same JSON lines as a command agent.
+
 import { createInterface } from "node:readline";
+import { messageOf } from "../../registry/errors.ts";
 import { type ExportName, loadExports } from "./exports.ts";
 
 interface Call extends ExportName {
@@ -10,7 +12,6 @@ interface Call extends ExportName {
 const write = process.stdout.write.bind(process.stdout);
 process.stdout.write = process.stderr.write.bind(process.stderr);
 const send = (message: unknown): boolean => write(`\n${JSON.stringify(message)}\n`);
-const describe = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 // If gate is killed it cannot stop this process group, so the group stops itself, even in the middle of a call.
 process.stdin.on("end", () => (process.platform === "win32" ? process.exit(0) : process.kill(-process.pid, "SIGKILL")));
@@ -25,9 +26,9 @@ try {
     try {
       send({ id: call.id, value: await find(call)(...call.args) });
     } catch (error) {
-      send({ id: call.id, error: describe(error) });
+      send({ id: call.id, error: messageOf(error) });
     }
   }
 } catch (error) {
-  process.stderr.write(describe(error), () => process.exit(1));
+  process.stderr.write(messageOf(error), () => process.exit(1));
 }

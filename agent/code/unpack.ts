@@ -10,7 +10,7 @@ import { outOfReach } from "../../registry/errors.ts";
 
 /** Where registered code is laid out to run. It is inside the project, so that the project's packages resolve. */
 export interface CodeCache {
-  folder: string;
+  stateFolder: string;
   read(digest: string): Promise<Uint8Array>;
 }
 
@@ -30,7 +30,7 @@ export async function unpack(
   modules: readonly string[],
   install: readonly string[] = [],
 ): Promise<Unpacked> {
-  const home = join(cache.folder, shortHash(canonicalJson([code, modules, install])));
+  const home = join(cache.stateFolder, "code", shortHash(canonicalJson([code, modules, install])));
   await mkdir(join(home, "files"), { recursive: true });
   // Without a package.json of its own, the copy could import the working tree through the project's.
   if (!existsSync(join(home, "package.json"))) await writeWhole(join(home, "package.json"), "{}");

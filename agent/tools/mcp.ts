@@ -5,6 +5,7 @@ import { Fault } from "../../models/model.ts";
 import type { Stopwatch } from "../../models/stopwatch.ts";
 import { type Fields, jsonIn } from "../../registry/fields.ts";
 import { VERSION } from "../../registry/package-root.ts";
+import { NO_TIMEOUT_MS } from "../../registry/time.ts";
 import { clip } from "../../registry/wording.ts";
 import { Child, type Launch } from "../code/child.ts";
 import { Pool } from "../code/pool.ts";
@@ -15,8 +16,7 @@ export interface McpServer {
   close(): Promise<void>;
 }
 
-/** The trial's stopwatch is the only time limit. */
-const UNTIMED = { timeout: 2 ** 31 - 1 };
+const UNTIMED = { timeout: NO_TIMEOUT_MS };
 
 export function openMcpServer(launch: Launch): McpServer {
   const pool = new Pool(launch.command.join(" "), () => {

@@ -1,5 +1,5 @@
 import { badInput } from "../../registry/errors.ts";
-import { type Fields, isFields, jsonIn, toText } from "../../registry/fields.ts";
+import { type Fields, isFields, jsonIn, ownValue, toText } from "../../registry/fields.ts";
 import { timedTest } from "../../registry/regex-time.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { compileRegex } from "./pick.ts";
@@ -28,7 +28,7 @@ export function compileMatcher(pattern: unknown, exact: boolean): Matcher {
   const keys = Object.entries(pattern).map(([key, inner]) => [key, compileMatcher(inner, exact)] as const);
   return (value) =>
     isFields(value) &&
-    keys.every(([key, fits]) => fits(Object.hasOwn(value, key) ? value[key] : undefined)) &&
+    keys.every(([key, fits]) => fits(ownValue(value, key))) &&
     (!exact || Object.keys(value).every((key) => Object.hasOwn(pattern, key)));
 }
 

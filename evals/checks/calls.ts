@@ -4,21 +4,21 @@ import { stepsOf, type ToolStep, type Trace } from "../../agent/trace.ts";
 import { oneOrMore } from "../../registry/bundle-format.ts";
 import { badInput, messageOf } from "../../registry/errors.ts";
 import { CALL_SCOPE, compileExpression } from "../../registry/expression.ts";
-import { type Fields, isFields, jsonIn, toText } from "../../registry/fields.ts";
-import { parse } from "../../registry/parse.ts";
-import { compileDeep } from "../../registry/template.ts";
+import { type Fields, isFields, structured, toText } from "../../registry/fields.ts";
 import { clip, listSome } from "../../registry/wording.ts";
 import { blankRefuser, compileMatcher, type Matcher } from "./arguments.ts";
-import { type CheckType, type Observation, TraceKeys, type Workshop } from "./check.ts";
+import { type CheckType, type Observation, TraceKeys, TraceValueKeys, type Workshop } from "./check.ts";
 import { compileList, compileValue } from "./value.ts";
 
-/** A table holds a list or an object as JSON text. */
-function structured(value: unknown): unknown {
-  return typeof value === "string" && /^\s*[[{]/.test(value) ? (jsonIn(value) ?? value) : value;
+export function describeCalls(calls: readonly ToolStep[]): string {
+  return calls.length === 0 ? "none" : clip(calls.map(({ tool, args }) => `${tool}(${toText(args)})`).join(", "), 300);
 }
 
-function describeCalls(calls: readonly ToolStep[]): string {
-  return calls.length === 0 ? "none" : clip(calls.map(({ tool, args }) => `${tool}(${toText(args)})`).join(", "), 300);
+export function mentionArguments(mention: Workshop["mention"], tool: unknown, args: Fields): void {
+  mention(
+    "argument",
+    Object.keys(args).map((key) => `${tool}.${key}`),
+  );
 }
 
 /** The calls that a check means, in one case. */
@@ -35,11 +35,7 @@ function callsMeant(
     requireFilled(fields);
     const pattern = structured(readArgs(fields));
     if (!isFields(pattern)) throw badInput("invalid_check", "its args must be an object.");
-    for (const name of tools)
-      mention(
-        "argument",
-        Object.keys(pattern).map((key) => `${name}.${key}`),
-      );
+    for (const name of tools) mentionArguments(mention, name, pattern);
     return { tools, pattern, fits: compileMatcher(pattern, exact) };
   };
 }
@@ -142,10 +138,8 @@ const toolArgs: CheckType<z.infer<typeof ArgsKeys>> = {
   },
 };
 
-const ListKeys = TraceKeys.extend({ value: z.unknown().nonoptional() });
-
-const toolOrder: CheckType<z.infer<typeof ListKeys>> = {
-  schema: ListKeys,
+const toolOrder: CheckType<TraceValueKeys> = {
+  schema: TraceValueKeys,
   prepare(spec, { mention }) {
     const read = compileList(spec);
     return {
@@ -181,69 +175,4 @@ function progressThrough(order: readonly string[], trace: Trace): { isComplete: 
   return { isComplete: attempted === order.length, isEarly };
 }
 
-const Effects = z.array(
-  z.union([
-    z
-      .string()
-      .min(1)
-      .transform((tool) => ({ tool, args: {} })),
-    z.strictObject({ tool: z.string().min(1), args: z.record(z.string(), z.unknown()).default({}) }),
-  ]),
-);
-
-const effects: CheckType<z.infer<typeof ListKeys>> = {
-  schema: ListKeys,
-  prepare(spec, { mention }) {
-    const requireFilled = blankRefuser(spec.value);
-    const [{ evaluate }, readList] = [compileDeep(spec.value), compileList(spec)];
-    return {
-      testFor({ fields }) {
-        // An empty list says "no effect". A blank cell says nothing, and is refused.
-        requireFilled(fields);
-        const written = structured(evaluate(fields));
-        const wanted = parse(Effects, Array.isArray(written) ? written : readList(fields), "its value");
-        const tests = wanted.map(({ tool, args }) => {
-          mention("tool", tool);
-          mention(
-            "argument",
-            Object.keys(args).map((key) => `${tool}.${key}`),
-          );
-          const fits = compileMatcher(args, false);
-          return (step: ToolStep): boolean => step.tool === tool && fits(step.args);
-        });
-        return {
-          didWrong: (trace) => pairsAmong(tests, effectsOf(trace)) < effectsOf(trace).length,
-          expectation: () =>
-            wanted.length === 0 ? "have no effect" : `have exactly the effects ${clip(toText(written), 200)}`,
-          observe(_subject, trace) {
-            const had = effectsOf(trace);
-            const hasAll = pairsAmong(tests, had) === tests.length;
-            const detail = `its effects were ${describeCalls(had)}`;
-            if (hasAll && tests.length > 0 && had.length > tests.length)
-              return { unusable: `had more effects than ${clip(toText(written), 200)}: ${detail}` };
-            return { holds: hasAll && had.length === tests.length, detail };
-          },
-        };
-      },
-    };
-  },
-};
-
-function effectsOf(trace: Trace): ToolStep[] {
-  return stepsOf(trace, "tool").filter((step) => step.effect === "write" && tookEffect(step));
-}
-
-/** How many tests can have a step of their own. A loose test gives way when a strict one needs its step. */
-function pairsAmong(tests: readonly ((step: ToolStep) => boolean)[], steps: readonly ToolStep[]): number {
-  const takers = new Map<ToolStep, (typeof tests)[number]>();
-  const place = (test: (typeof tests)[number], tried: Set<ToolStep>): boolean =>
-    steps.some((step) => {
-      if (tried.has(step) || !test(step)) return false;
-      const taker = takers.get(step);
-      tried.add(step);
-      return (!taker || place(taker, tried)) && Boolean(takers.set(step, test));
-    });
-  return tests.filter((test) => place(test, new Set())).length;
-}
-
-export const callChecks = { "tool-called": toolCalled, "tool-args": toolArgs, "tool-order": toolOrder, effects };
+export const callChecks = { "tool-called": toolCalled, "tool-args": toolArgs, "tool-order": toolOrder };

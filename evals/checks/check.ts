@@ -78,6 +78,9 @@ export type CommonKeys = z.infer<typeof CommonKeys>;
 export const TraceKeys = CommonKeys.omit({ pick: true });
 export type TraceKeys = z.infer<typeof TraceKeys>;
 
+export const TraceValueKeys = TraceKeys.extend({ value: z.unknown().nonoptional() });
+export type TraceValueKeys = z.infer<typeof TraceValueKeys>;
+
 export interface CheckType<Spec extends CommonKeys = CommonKeys> {
   schema: z.ZodType<Spec>;
   /** `pinned` is the `content` that it gave when its suite was stored. With that, it reads no file. */

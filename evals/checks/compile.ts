@@ -8,6 +8,7 @@ import { callChecks } from "./calls.ts";
 import type { CheckType, CommonKeys, Observation, Observed, Score, Test, Workshop } from "./check.ts";
 import { claimsCheck } from "./claims.ts";
 import { conductChecks } from "./conduct.ts";
+import { effectsCheck } from "./effects.ts";
 import { evidenceChecks } from "./evidence.ts";
 import { jsonCheck } from "./json.ts";
 import { judgeCheck } from "./judge.ts";
@@ -19,7 +20,9 @@ import { setCheck } from "./set.ts";
 import { textChecks } from "./text.ts";
 import { compileWhen } from "./when.ts";
 
-const OF_THE_RUN = new Map<string, CheckType>(Object.entries({ ...callChecks, ...conductChecks }));
+const OF_THE_RUN = new Map<string, CheckType>(
+  Object.entries({ ...callChecks, effects: effectsCheck, ...conductChecks }),
+);
 export const CHECK_TYPES = new Map<string, CheckType>([
   ...Object.entries({
     ...textChecks,

@@ -5,14 +5,13 @@ import { toText } from "../../registry/fields.ts";
 import { parse } from "../../registry/parse.ts";
 import { listSome } from "../../registry/wording.ts";
 import { tookEffect } from "./calls.ts";
-import { type CheckType, type Test, TraceKeys } from "./check.ts";
+import { type CheckType, type Test, TraceKeys, TraceValueKeys } from "./check.ts";
 import { compileList } from "./value.ts";
 
-const OutcomeKeys = TraceKeys.extend({ value: z.unknown().nonoptional() });
 const Outcomes = z.array(z.enum([...Ending.options, "client"]));
 
-const outcome: CheckType<z.infer<typeof OutcomeKeys>> = {
-  schema: OutcomeKeys,
+const outcome: CheckType<TraceValueKeys> = {
+  schema: TraceValueKeys,
   prepare(spec) {
     const read = compileList(spec);
     return {

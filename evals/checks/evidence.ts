@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Step } from "../../agent/trace.ts";
-import { escapeRegex, isFields, jsonIn, toText } from "../../registry/fields.ts";
+import { escapeRegex, isFields, structured, toText } from "../../registry/fields.ts";
 import { listSome } from "../../registry/wording.ts";
 import { readNumber } from "../numbers.ts";
 import { type CheckType, CommonKeys, type Observed, type Test } from "./check.ts";
@@ -12,7 +12,7 @@ const LIST_MARKER = /^\s*\d{1,2}[.)]\s/gm;
 
 /** The values inside a result, without the keys and escapes that its JSON would add. */
 function leavesOf(value: unknown): string[] {
-  const parsed = typeof value === "string" && /^\s*[[{]/.test(value) ? (jsonIn(value) ?? value) : value;
+  const parsed = structured(value);
   return isFields(parsed) || Array.isArray(parsed) ? Object.values(parsed).flatMap(leavesOf) : [toText(parsed)];
 }
 

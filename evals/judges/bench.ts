@@ -2,7 +2,7 @@ import { Runtime, type Site } from "../../agent/runtime.ts";
 import { addressOf, endpointHash } from "../../models/endpoint.ts";
 import { Fault, ProviderError } from "../../models/model.ts";
 import { isHosted } from "../../models/providers.ts";
-import { canonicalJson, shortHash } from "../../registry/digest.ts";
+import { canonicalJson, seedFrom, shortHash } from "../../registry/digest.ts";
 import { badInput, GateError, locate } from "../../registry/errors.ts";
 import type { Fields } from "../../registry/fields.ts";
 import type { Source } from "../../registry/files/source.ts";
@@ -143,7 +143,7 @@ export class Bench {
       this.#asks.set(judge.digest, opening);
       const ask = await opening;
       try {
-        const answer = await ask(questionOn(matter, Number.parseInt(key.slice(0, 7), 16) + attempt));
+        const answer = await ask(questionOn(matter, seedFrom(key) + attempt));
         this.budget.finish(answer.costUsd);
         const outcome = readDecision(answer, matter, judge.needsTrueQuote);
         if (typeof outcome !== "string") return outcome;

@@ -63,7 +63,9 @@ export function requireCalibrated(standings: readonly JudgeStanding[], policy: P
   }
 }
 
-export function calibrationNotes(standings: readonly JudgeStanding[]): string[] {
+export function calibrationNotes(
+  standings: readonly { name: string; calibration: Omit<Calibration, "labels"> | null }[],
+): string[] {
   const notes = standings.map(({ name, calibration }) =>
     calibration
       ? `The judge ${quote(name)} has a kappa of ${calibration.kappa?.toFixed(2) ?? "n/a"} on ${count(calibration.rows, "labelled row")}.`

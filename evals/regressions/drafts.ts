@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Fault, ProviderError } from "../../models/model.ts";
-import { canonicalJson, shortHash } from "../../registry/digest.ts";
+import { canonicalJson, seedFrom, shortHash } from "../../registry/digest.ts";
 import { type Fields, fieldOf, toText } from "../../registry/fields.ts";
 import { TextOrFile } from "../../registry/files/named.ts";
 import { clip, quote } from "../../registry/wording.ts";
@@ -120,7 +120,7 @@ async function draftOne(
   const avoid = made.slice(-MOST_TO_AVOID).map((row) => clip(toText(fieldOf(row, names[0] ?? "")), 300));
   const properties = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
   const schema = { type: "object", properties, required: names, additionalProperties: false };
-  const seed = Number.parseInt(shortHash(canonicalJson([cell, avoid, attempt])).slice(0, 7), 16);
+  const seed = seedFrom(shortHash(canonicalJson([cell, avoid, attempt])));
   try {
     const { text, json } = await ask({ system, data: { wanted, avoid }, schema, seed });
     const Written = z.object(Object.fromEntries(names.map((name) => [name, z.string().trim().min(1)])));

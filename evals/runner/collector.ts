@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Runtime } from "../../agent/runtime.ts";
 import { brokeDown, stepsOf, Trace } from "../../agent/trace.ts";
 import { ProviderError } from "../../models/model.ts";
-import { shortHash } from "../../registry/digest.ts";
+import { seedFrom, shortHash } from "../../registry/digest.ts";
 import { locate } from "../../registry/errors.ts";
 import type { Store } from "../../registry/store/store.ts";
 import { auditGuards } from "../checks/guard-audit.ts";
@@ -121,7 +121,7 @@ export class Collector implements TrialSource {
     const { request } = await content;
     const input = arm.reader.read(request);
     const agent = await this.#options.runtime.open(arm.registered, "evaluate");
-    const seed = Number.parseInt(shortHash(`${item.id} ${series} ${repeat}`).slice(0, 7), 16);
+    const seed = seedFrom(shortHash(`${item.id} ${series} ${repeat}`));
     for (let attempt = 1; ; attempt++) {
       const refusal = budget.start();
       if (refusal) return this.#record(want, missingTrial("cap", refusal));

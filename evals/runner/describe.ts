@@ -1,11 +1,13 @@
 import { toText } from "../../registry/fields.ts";
 import type { Store } from "../../registry/store/store.ts";
 import { clip } from "../../registry/wording.ts";
+import type { BrokenCase } from "../broken.ts";
+import { brokenCase, isNever, worstCases } from "../broken.ts";
 import { writeDetails } from "../details.ts";
 import type { Policy } from "../policy.ts";
-import { type BrokenCase, brokenCase, type CaseDetail, trialDetail, worstCases } from "../record.ts";
+import { type CaseDetail, trialDetail } from "../record.ts";
 import type { Suite } from "../suite/suite.ts";
-import type { CaseEvidence, Evidence, TrialScore } from "../verdict/evidence.ts";
+import type { CaseEvidence, Evidence } from "../verdict/evidence.ts";
 import type { Arm, Want } from "./arm.ts";
 import { readTrials } from "./collector.ts";
 
@@ -24,7 +26,6 @@ export async function describeBroken(
   suite: Suite,
   store: Store,
 ): Promise<BrokenCase[]> {
-  const isNever = ({ labels }: TrialScore): boolean => labels.some((label) => policy.never?.includes(label));
   const described: BrokenCase[] = [];
   for (const found of worstCases(evidence, policy)) {
     const item = suite.cases.find(({ id }) => id === found.id);
@@ -36,7 +37,8 @@ export async function describeBroken(
       const output = (trials.get(standIn) ?? trials.get(want))?.trace.output;
       return output && clip(output, SHOWN_CHARS);
     };
-    const failed = found.candidate.find(isNever) ?? found.candidate.find(({ score }) => score === 0);
+    const failed =
+      found.candidate.find((trial) => isNever(trial, policy)) ?? found.candidate.find(({ score }) => score === 0);
     const passed = found.baseline.findIndex(({ score }) => score === 1);
     const { fields, messages } = arms.candidate.reader.read(suite.requestOf(item));
     const values = Object.values(fields);

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import type { StoredObject } from "../../registry/digest.ts";
 import { badInput, locate } from "../../registry/errors.ts";
 import type { Origin } from "../../registry/files/named.ts";
@@ -37,7 +36,7 @@ export async function openCheckBook(
     },
     keep: (object) => objects.set(object.digest, object),
     codeCache: {
-      folder: join(stateFolder, "code"),
+      stateFolder,
       read: async (digest) => objects.get(digest)?.body ?? Promise.reject(new Error(`${digest} was not kept`)),
     },
   };

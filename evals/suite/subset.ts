@@ -1,11 +1,12 @@
 import { badInput, locate } from "../../registry/errors.ts";
+import { ownValue } from "../../registry/fields.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { compileWhen } from "../checks/when.ts";
 import type { Case, Suite } from "./suite.ts";
 
 /** The cases of a subset that gate.yaml names. */
 export function subsetOf(suite: Suite, name: string): Case[] {
-  const condition = new Map(Object.entries(suite.subsets)).get(name);
+  const condition = ownValue(suite.subsets, name);
   if (condition === undefined) {
     throw badInput(
       "unknown_subset",

@@ -1,3 +1,4 @@
+import { ownValue } from "../../registry/fields.ts";
 import { count, listSome, quote } from "../../registry/wording.ts";
 import type { Policy } from "../policy.ts";
 import { EPSILON } from "../stats/paired.ts";
@@ -12,9 +13,7 @@ export function limitFindings(evidence: Evidence, scores: Comparison, slices: Sl
   for (const { kind, name, cases, comparison } of slices) {
     // A subset may have no case that can get a budgeted label.
     if (cases.length === 0 && evidence.partial?.subset !== undefined) continue;
-    const [floor, budget] = [policy.floors, policy.budgets].map((limits) =>
-      new Map(Object.entries(limits ?? {})).get(name),
-    );
+    const [floor, budget] = [ownValue(policy.floors, name), ownValue(policy.budgets, name)];
     if (kind === "metric" && floor !== undefined) {
       const breach = (seen: number): string => `${percent(seen)}, under its floor of ${percent(floor)}`;
       findings.push(...atLeast(floor, comparison, "metric_floor", `The metric ${quote(name)}`, breach));

@@ -1,3 +1,4 @@
+import { groupBy } from "../../registry/groups.ts";
 import { count, quote } from "../../registry/wording.ts";
 import type { Policy } from "../policy.ts";
 import { halfWidth } from "../stats/interval.ts";
@@ -48,21 +49,6 @@ export function slicesOf(evidence: Evidence, policy: Policy): Slice[] {
     ...slices("metric", byMetric, metricOf),
     ...slices("label", new Map([...labels].map((label) => [label, casesWithLabel(evidence, label)])), freeOf),
   ];
-}
-
-export function groupBy(
-  cases: readonly CaseEvidence[],
-  namesOf: (item: CaseEvidence) => readonly string[],
-): Map<string, CaseEvidence[]> {
-  const groups = new Map<string, CaseEvidence[]>();
-  for (const item of cases) {
-    for (const name of namesOf(item)) {
-      const members = groups.get(name) ?? [];
-      members.push(item);
-      groups.set(name, members);
-    }
-  }
-  return groups;
 }
 
 /** A gain elsewhere must not hide a slice that broke. The slices share one error rate between them. */

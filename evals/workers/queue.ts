@@ -8,6 +8,7 @@ import { Code } from "../../registry/code.ts";
 import { Digest, shortHash } from "../../registry/digest.ts";
 import { badInput, messageOf } from "../../registry/errors.ts";
 import { storeFailure } from "../../registry/store/queries.ts";
+import { DAY_MS } from "../../registry/time.ts";
 import { Approvals } from "../suite/script.ts";
 
 /** A worker that has not been heard from for this long is taken to be dead. */
@@ -72,7 +73,7 @@ export async function openQueue({ env, agent, warn }: Site): Promise<Queue> {
     work.catch((error: unknown) => Promise.reject(storeFailure("the job queue", error)));
   await attempt(boss.start().then(() => boss.createQueue(name)));
   // pg-boss would take a job back after a fixed time, alive or not. Leases decide that here, so its limit is the longest.
-  const terms = { name, retryLimit: 100, expireInSeconds: 86_000, keepUntil: new Date(Date.now() + 86_400_000) };
+  const terms = { name, retryLimit: 100, expireInSeconds: 86_000, keepUntil: new Date(Date.now() + DAY_MS) };
   return {
     // As text, since jsonb refuses NUL and half a surrogate pair.
     send: (jobs) =>

@@ -42,6 +42,16 @@ test("a pinned failure keeps its origin, is pinned once, and counts only when co
   expect(await gate.evaluate("v1")).toMatchObject({ cases: 4, tags: [{ name: "pinned", cases: 1 }] });
 });
 
+test("a failure is pinned and shown from a verdict so large that its scores are stored compressed", async () => {
+  const replies = Array.from({ length: 20_001 }, (_, n) => (n === 20_000 ? "no" : "yes"));
+  const app = quiz(replies.length, recorded("a", replies));
+  await app.json("evaluate", "a.yaml");
+
+  expect(await app.json("pin", "v1")).toMatchObject({ exit: 0, added: [expect.any(String)] });
+  expect(rowsOf(app, "regressions.jsonl")).toMatchObject([{ question: "q20000", gateOrigin: { output: "no" } }]);
+  expect(await app.json("show", "v1", "--case", "q20000")).toMatchObject({ trials: [{ trace: { output: "no" } }] });
+});
+
 test("a case that has changed since it failed is not pinned", async () => {
   const app = quiz(1, recorded("a", ["no"]));
   const gate = await open(app);

@@ -4,10 +4,10 @@ import type { CalibrateOptions, CalibrateResult } from "../operations/calibrate.
 import type { GenerateOptions } from "../operations/generate.ts";
 import type { PinOptions } from "../operations/pin.ts";
 import type { ReviewOptions } from "../operations/review.ts";
-import { collect } from "./judging.ts";
-import { EXIT, type Printable } from "./output.ts";
+import { collect, numberFlag } from "./flags.ts";
+import { EXIT, type Printable, printed } from "./output.ts";
 import { progressBar } from "./progress.ts";
-import { inProject, numberFlag, type Session } from "./session.ts";
+import { inProject, type Session } from "./session.ts";
 
 const reports = (): Promise<typeof import("../reports/curation.ts")> => import("../reports/curation.ts");
 
@@ -21,7 +21,7 @@ export function addCurating(program: Command, session: Session): void {
 
 function printCalibration(result: CalibrateResult): Printable {
   const exit = result.shortfall ? EXIT.refused : result.unscored > 0 ? EXIT.undecided : EXIT.done;
-  return { json: result, lines: async () => (await reports()).calibrationReport(result), exit };
+  return printed(result, async () => (await reports()).calibrationReport(result), exit);
 }
 
 function addCalibrate(program: Command, session: Session): void {
@@ -63,7 +63,7 @@ function addPin(program: Command, session: Session): void {
     .action((ref: string | undefined, flags: PinOptions) =>
       inProject(session, async (workspace) => {
         const result = await (await import("../operations/pin.ts")).pin(workspace, { ...flags, ref });
-        return { json: result, lines: async () => (await reports()).pinReport(result), exit: EXIT.done };
+        return printed(result, async () => (await reports()).pinReport(result));
       }),
     );
 }
@@ -79,7 +79,7 @@ function addGenerate(program: Command, session: Session): void {
         const { generate } = await import("../operations/generate.ts");
         const result = await generate(workspace, plan, { ...flags, signal: session.interruption() });
         const exit = result.short > 0 ? EXIT.undecided : EXIT.done;
-        return { json: result, lines: async () => (await reports()).generateReport(result), exit };
+        return printed(result, async () => (await reports()).generateReport(result), exit);
       }),
     );
 }
@@ -96,7 +96,7 @@ function addReview(program: Command, session: Session): void {
     .action((file: string, ids: string[], flags: ReviewOptions) =>
       inProject(session, async (workspace) => {
         const result = await (await import("../operations/review.ts")).review(workspace, file, { ...flags, ids });
-        return { json: result, lines: async () => (await reports()).reviewReport(result), exit: EXIT.done };
+        return printed(result, async () => (await reports()).reviewReport(result));
       }),
     );
 }

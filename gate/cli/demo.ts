@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import { GateError } from "../../registry/errors.ts";
+import { interrupted } from "../../registry/errors.ts";
 import { wrap } from "../reports/layout.ts";
-import { EXIT, tell } from "./output.ts";
-import { numberFlag, type Session } from "./session.ts";
+import { numberFlag } from "./flags.ts";
+import { printed, tell } from "./output.ts";
+import type { Session } from "./session.ts";
 
 export function addDemo(program: Command, session: Session): void {
   program
@@ -14,7 +15,7 @@ export function addDemo(program: Command, session: Session): void {
     .action(async ({ serve, port }: { serve?: boolean; port?: number }) => {
       const stopped = session.interruption();
       const { steps, gate, close } = await (await import("../operations/demo.ts")).demo(({ command, result }) => {
-        if (stopped.aborted) throw new GateError("environment", "interrupted", "Stopped.");
+        if (stopped.aborted) throw interrupted("Stopped.");
         session.narrate(command ? [`$ ${command}`, ...wrap("  ", result)] : ["", result, ""]);
       });
       try {
@@ -29,6 +30,6 @@ export function addDemo(program: Command, session: Session): void {
         await close();
       }
       const note = "The replies came from a script. That shows that the machinery works, not that a model is good.";
-      session.finish({ json: { steps, next: "gate init" }, lines: () => ["", note], exit: EXIT.done });
+      session.finish(printed({ steps, next: "gate init" }, () => ["", note]));
     });
 }

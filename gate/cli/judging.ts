@@ -5,10 +5,11 @@ import type { EvaluateOptions, EvaluateResult } from "../operations/evaluate.ts"
 import { namesFiles, type ReportFiles, wantsReports } from "../reports/wanted.ts";
 import type { Workspace } from "../workspace.ts";
 import { tuneEngine } from "./engine.ts";
-import { EXIT, type Printable, tell } from "./output.ts";
+import { collect, numberFlag, withReportFlags, withRunFlags } from "./flags.ts";
+import { EXIT, type Printable, printed, tell } from "./output.ts";
 import { progressBar } from "./progress.ts";
-import { reportingFailure, withReportFlags } from "./reporting.ts";
-import { inProject, numberFlag, type Session } from "./session.ts";
+import { reportingFailure } from "./reporting.ts";
+import { inProject, type Session } from "./session.ts";
 
 const EXITS = { pass: EXIT.done, block: EXIT.refused, inconclusive: EXIT.undecided };
 
@@ -26,11 +27,7 @@ export function exitFor(result: Pick<EvaluateResult, "verdict" | "error">): numb
 }
 
 function printVerdict(result: EvaluateResult | CompareResult): Printable {
-  return {
-    json: result,
-    lines: async () => (await import("../reports/verdict.ts")).verdictReport(result),
-    exit: exitFor(result),
-  };
+  return printed(result, async () => (await import("../reports/verdict.ts")).verdictReport(result), exitFor(result));
 }
 
 /** The commands that give a verdict. */
@@ -40,17 +37,12 @@ export function addJudging(program: Command, session: Session): void {
 }
 
 function addEvaluate(program: Command, session: Session): void {
-  withReportFlags(program.command("evaluate"))
+  withReportFlags(withRunFlags(program.command("evaluate")))
     .description("run a candidate and its baseline on the suite, and judge")
     .argument("<refs...>", "the candidate, or several")
     .option("--baseline <ref>", "what to compare with (default: active)")
-    .option("--repeats <n>", "trials of each case (default: 3, or 1 above 200 cases)", numberFlag)
-    .option("--concurrency <n>", "trials in flight at once (default: 8, or 32 on local models)", numberFlag)
     .option("--workers", "have gate worker processes run the trials (concurrency: 128 in all)")
-    .option("--subset <name>", "only one of suite.subsets; a pass is no evidence for promotion")
     .option("--dry-run", "print the calls, the likely cost and the smallest drop that would show; call nothing")
-    .option("--max-cost <dollars>", "start no call once this much is spent", numberFlag)
-    .option("--max-calls <n>", "start no call after this many", numberFlag)
     .option("--no-stop-early", "run every case, even once a regression is shown")
     .option("--record", "write the judges' decisions to their files")
     .action((refs: [string, ...string[]], flags: EvaluateFlags) =>
@@ -72,7 +64,7 @@ async function runEvaluate(
     if (refs.length > 1) throw badInput("usage", "--dry-run takes one candidate.");
     const result = await dryRun(workspace, refs[0], flags);
     const { dryRunReport } = await import("../reports/dry-run.ts");
-    return { json: result, lines: () => dryRunReport(result), exit: EXIT.done };
+    return printed(result, dryRunReport);
   }
   const bar = progressBar(process.stderr);
   const onProgress: typeof bar.update = (progress) => {
@@ -92,7 +84,7 @@ async function runEvaluate(
   const result = await evaluateMany(workspace, refs, options).finally(bar.clear);
   for (const one of result.results) await report(one);
   const { candidatesReport } = await import("../reports/candidates.ts");
-  return { json: result, lines: () => candidatesReport(result), exit: exitFor(result) };
+  return printed(result, candidatesReport, exitFor(result));
 }
 
 function addCompare(program: Command, session: Session): void {
@@ -112,8 +104,4 @@ function addCompare(program: Command, session: Session): void {
           session.finish(printVerdict(await compare(baseline, candidate, options)));
         }),
     );
-}
-
-export function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }

@@ -1,12 +1,8 @@
 import type { Command } from "commander";
 import type { ShowOptions } from "../operations/show.ts";
 import type { StatusOptions } from "../operations/status.ts";
-import { EXIT, type Printable } from "./output.ts";
+import { printed } from "./output.ts";
 import { inProject, type Session } from "./session.ts";
-
-function printed<T extends object>(json: T, report: (result: T) => string[]): Printable {
-  return { json, lines: () => report(json), exit: EXIT.done };
-}
 
 /** The commands that only look. */
 export function addLooking(program: Command, session: Session): void {

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import type { Progress } from "../../evals/runner/collector.ts";
 import type { CompareModelsOptions } from "../operations/compare-models.ts";
+import { withRunFlags } from "./flags.ts";
 import { exitFor } from "./judging.ts";
-import { EXIT, tell } from "./output.ts";
+import { EXIT, printed, tell } from "./output.ts";
 import { progressBar } from "./progress.ts";
-import { inProject, numberFlag, type Session } from "./session.ts";
+import { inProject, type Session } from "./session.ts";
 
 const MODEL_FORMS = `
 A model is a .gguf file, hf:owner/repository/file.gguf, the start of a cached SHA-256,
@@ -28,7 +29,7 @@ function addCache(models: Command, session: Session): void {
       const bar = downloadBar();
       const options = { ...flags, signal: session.interruption(), onProgress: bar.update };
       const result = await pullModel(ref, options).finally(bar.clear);
-      session.finish({ json: result, lines: () => pullReport(result), exit: EXIT.done });
+      session.finish(printed(result, pullReport));
     });
 
   models
@@ -37,7 +38,7 @@ function addCache(models: Command, session: Session): void {
     .action(async () => {
       const [{ listModels }, { modelsReport }] = await loadCacheCode();
       const result = await listModels();
-      session.finish({ json: result, lines: () => modelsReport(result), exit: EXIT.done });
+      session.finish(printed(result, modelsReport));
     });
 
   models
@@ -48,21 +49,15 @@ function addCache(models: Command, session: Session): void {
       const [{ verifyModels }, { verifyModelsReport }] = await loadCacheCode();
       const result = await verifyModels(refs);
       const exit = result.ok ? EXIT.done : EXIT.refused;
-      session.finish({ json: result, lines: () => verifyModelsReport(result), exit });
+      session.finish(printed(result, verifyModelsReport, exit));
     });
 }
 
 function addCompare(models: Command, session: Session): void {
-  models
-    .command("compare")
+  withRunFlags(models.command("compare"))
     .description("run one bundle on several models, and judge each against the first")
     .argument("<bundle>", "a ref")
     .argument("<models...>", "a lone model is judged against the bundle's own")
-    .option("--repeats <n>", "trials of each case (default: 3, or 1 above 200 cases)", numberFlag)
-    .option("--concurrency <n>", "trials in flight at once (default: 8, or 32 on local models)", numberFlag)
-    .option("--subset <name>", "only one of suite.subsets; a pass is no evidence for promotion")
-    .option("--max-cost <dollars>", "start no call once this much is spent", numberFlag)
-    .option("--max-calls <n>", "start no call after this many", numberFlag)
     .addHelpText("after", MODEL_FORMS)
     .action((ref: string, names: string[], flags: CompareModelsOptions) =>
       inProject(session, async (workspace) => {
@@ -72,7 +67,7 @@ function addCompare(models: Command, session: Session): void {
         const watching = { onProgress: bar.update, onDownload: downloadBar().update, onWarning: tell };
         const options = { ...flags, ...watching, signal: session.interruption() };
         const result = await compareModels(workspace, ref, names, options).finally(bar.clear);
-        return { json: result, lines: () => modelComparisonReport(result), exit: exitFor(result) };
+        return printed(result, modelComparisonReport, exitFor(result));
       }),
     );
 }

@@ -12,6 +12,14 @@ export interface Printable {
   exit: number;
 }
 
+export function printed<T extends object>(
+  json: T,
+  lines: (result: T) => ReturnType<Printable["lines"]>,
+  exit: number = EXIT.done,
+): Printable {
+  return { json, lines: () => lines(json), exit };
+}
+
 const COLOURS = { PASS: "green", BLOCK: "red", INCONCLUSIVE: "yellow" } as const;
 
 export async function render({ json, lines }: Printable, asJson: boolean): Promise<string> {

@@ -1,16 +1,20 @@
 import { Command, CommanderError } from "commander";
 import { badInput } from "../../registry/errors.ts";
 import { VERSION } from "../../registry/package-root.ts";
+import { addAuditing } from "./auditing.ts";
 import { addCurating } from "./curating.ts";
 import { addDemo } from "./demo.ts";
 import { addJudging } from "./judging.ts";
 import { addLooking } from "./looking.ts";
 import { addModels } from "./models.ts";
-import { EXIT, type Printable } from "./output.ts";
-import { addReleasing, addSetup } from "./releasing.ts";
-import { addAuditing, addReporting } from "./reporting.ts";
+import type { Printable } from "./output.ts";
+import { printed } from "./output.ts";
+import { addReleasing } from "./releasing.ts";
+import { addReporting } from "./reporting.ts";
 import { addServing } from "./serving.ts";
 import type { Session } from "./session.ts";
+import { addSetup } from "./setup.ts";
+import { addTraffic } from "./traffic.ts";
 import { addUpkeep } from "./upkeep.ts";
 
 const FOOTER = `
@@ -50,6 +54,7 @@ export async function runCommand(
     addJudging,
     addCurating,
     addReleasing,
+    addTraffic,
     addServing,
     addLooking,
     addModels,
@@ -63,7 +68,7 @@ export async function runCommand(
     await program.parseAsync(args, { from: "user" });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
-    if (error.exitCode === 0) return { json: { help }, lines: () => help.trimEnd().split("\n"), exit: EXIT.done };
+    if (error.exitCode === 0) return printed({ help }, () => help.trimEnd().split("\n"));
     throw badInput(
       "usage",
       help ? `name a command.\n\n${help.trimEnd()}` : error.message.replace(/^error: /, ""),

@@ -1,4 +1,3 @@
-import { InvalidArgumentError } from "commander";
 import type { Workspace } from "../workspace.ts";
 import { type Printable, tell } from "./output.ts";
 
@@ -24,9 +23,4 @@ export async function inProject(session: Session, work: (workspace: Workspace) =
   } finally {
     await workspace.store.close();
   }
-}
-
-export function numberFlag(text: string): number {
-  if (text.trim() === "" || !Number.isFinite(Number(text))) throw new InvalidArgumentError("It must be a number.");
-  return Number(text);
 }

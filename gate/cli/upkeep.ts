@@ -2,16 +2,15 @@ import type { Command } from "commander";
 import { count } from "../../registry/wording.ts";
 import type { CopyResult } from "../operations/upkeep.ts";
 import { wrap } from "../reports/layout.ts";
-import { EXIT, type Printable, tell } from "./output.ts";
-import { inProject, numberFlag, type Session } from "./session.ts";
+import { numberFlag } from "./flags.ts";
+import { type Printable, printed, tell } from "./output.ts";
+import { inProject, type Session } from "./session.ts";
 
 function printCopy(result: CopyResult): Printable {
   const rows = Object.entries(result.rows).map(([table, amount]) => `${table} ${amount}`);
-  return {
-    json: result,
-    lines: () => wrap("", `Copied to ${result.to}, read back, and found the same. Rows: ${rows.join(", ")}.`),
-    exit: EXIT.done,
-  };
+  return printed(result, () =>
+    wrap("", `Copied to ${result.to}, read back, and found the same. Rows: ${rows.join(", ")}.`),
+  );
 }
 
 /** The commands that keep a store, and lend a machine to evaluations. */
@@ -45,7 +44,7 @@ export function addUpkeep(program: Command, session: Session): void {
           count(result.observations, "batch of observations", "batches of observations"),
           count(result.documents, "expired record"),
         ];
-        return { json: result, lines: () => [`Deleted ${parts.join(", ")}.`], exit: EXIT.done };
+        return printed(result, () => [`Deleted ${parts.join(", ")}.`]);
       }),
     );
 
@@ -61,7 +60,7 @@ export function addUpkeep(program: Command, session: Session): void {
           signal: session.interruption(),
           onReady,
         });
-        return { json: result, lines: () => [`Stopped after ${count(result.trials, "trial")}.`], exit: EXIT.done };
+        return printed(result, () => [`Stopped after ${count(result.trials, "trial")}.`]);
       }),
     );
 }

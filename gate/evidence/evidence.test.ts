@@ -1,11 +1,12 @@
 import { createHash, createPrivateKey, generateKeyPairSync, verify } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createClient } from "@libsql/client";
+import Database from "libsql";
 import { expect, test } from "vitest";
 import { asking, open, questions, quiz, recorded, settings } from "../../testing/library.ts";
 import { chatServer, completion } from "../../testing/server.ts";
 import { verifyPack } from "../index.ts";
+import { openWorkspace } from "../workspace.ts";
 import { preAuthentication, seal } from "./envelope.ts";
 
 const yes = (size) => Array(size).fill("yes");
@@ -241,13 +242,32 @@ test.each([
 ])("verify finds this done to a store: %s", async (statement, problem) => {
   const { app } = await evaluated(["yes", "no"]);
   expect(await app.json("verify")).toMatchObject({ exit: 0, verdicts: 1, ledgers: [{ agent: "quiz", generation: 4 }] });
-  const database = createClient({ url: `file:${join(app.folder, ".gate/gate.db")}` });
-  for (const { name } of (await database.execute("select name from sqlite_master where type = 'trigger'")).rows) {
-    await database.execute(`drop trigger ${name}`);
+  const database = new Database(join(app.folder, ".gate/gate.db"));
+  for (const { name } of database.prepare("select name from sqlite_master where type = 'trigger'").all()) {
+    database.exec(`drop trigger ${name}`);
   }
-  await database.execute(statement.replace("rowid = 1", "digest = (select min(digest) from gate_objects)"));
+  database.exec(statement.replace("rowid = 1", "digest = (select min(digest) from gate_objects)"));
   database.close();
   expect(await app.json("verify")).toMatchObject({ exit: 1, problems: [expect.stringMatching(problem)] });
+});
+
+test.each([
+  ["decision", () => "pass"],
+  ["bundle", ({ baseline }) => baseline],
+  ["baseline", () => null],
+  ["never", () => "clear"],
+  ["expiresAt", () => "2100-01-01T00:00:00.000Z"],
+])("verify finds an event whose %s is not that of its verdict, though the chain holds", async (key, forge) => {
+  const checks = [{ type: "equals", value: "yes", label: "unsafe" }];
+  const { app } = await evaluated(["yes", "no"], { checks, policy: { never: ["unsafe"] } });
+  const { ledger, store } = await openWorkspace({ cwd: app.folder, env: {} });
+  const entries = await ledger.read();
+  const { event } = entries.at(-1);
+  await ledger.append(entries, { ...event, [key]: forge(event) });
+  await store.close();
+
+  const problems = [`The verdict and event 5 of quiz do not agree on its ${key}.`];
+  expect(await app.json("verify")).toMatchObject({ exit: 1, problems });
 });
 
 test("a store with nothing in it is not verified", async () => {

@@ -1,10 +1,9 @@
 import { stepsOf } from "../../agent/trace.ts";
 import type { Fields } from "../../registry/fields.ts";
 import type { Entry } from "../../registry/ledger.ts";
+import { phasesIn } from "../../stages/history.ts";
 import { type Books, RunRecord, readRunRecord, runsOf } from "../../stages/journal.ts";
 import { glanceAt } from "../../stages/monitor.ts";
-import { phaseOf } from "../../stages/phase.ts";
-import { foldLedger } from "../../stages/release.ts";
 import type { Summary } from "../../stages/summary.ts";
 
 export interface StageResult {
@@ -19,22 +18,15 @@ export interface StageResult {
   evidence: Summary;
 }
 
-const MOVES = ["rolloutStarted", "advanced", "activated", "rolledBack"] as const;
-
 /** Every stretch of live traffic that judged this bundle, oldest first. */
 export async function stageResults(books: Books, entries: readonly Entry[], bundle: string): Promise<StageResult[]> {
-  const moves = entries.flatMap((entry) =>
-    MOVES.filter((type) => type === entry.event.type).map((type) => ({ ...entry, type })),
-  );
   const results: StageResult[] = [];
-  for (const [index, { generation, at, event }] of moves.entries()) {
-    const phase = event.bundle === bundle ? phaseOf(foldLedger(entries.slice(0, generation))) : undefined;
-    if (phase?.generation !== generation) continue;
-    const { stage, share, margin } = phase;
-    const end = moves[index + 1];
-    const unproven = Boolean(end && "unproven" in end.event && end.event.unproven);
-    const evidence = await glanceAt(books, phase);
-    results.push({ stage, generation, since: at, share, margin, outcome: end?.type ?? "open", unproven, evidence });
+  for (const { phase, ending } of phasesIn(entries)) {
+    if (phase.candidate !== bundle) continue;
+    const { stage, generation, share, margin } = phase;
+    const { type: outcome = "open", unproven = false } = ending ?? {};
+    const [since, evidence] = [new Date(phase.sinceMs).toISOString(), await glanceAt(books, phase)];
+    results.push({ stage, generation, since, share, margin, outcome, unproven, evidence });
   }
   return results;
 }

@@ -1,7 +1,7 @@
 import { points } from "../../evals/verdict/figures.ts";
 import type { Bundle } from "../../registry/bundle.ts";
 import type { Gauge, RolloutStep } from "../../registry/rollout-plan.ts";
-import { DEFAULT_DEADLINE_DAYS } from "../../stages/config.ts";
+import { deadlineMsOf } from "../../stages/config.ts";
 import { duration } from "../../stages/next-step.ts";
 import { describeStep, marginOf } from "../../stages/phase.ts";
 import { ERRORS_IN_A_ROW, FAILURES } from "../../stages/tally.ts";
@@ -42,7 +42,7 @@ export function describeOperation(facts: OperationFacts): Operation {
   }
   const watch = `For ${duration(gauge.watchSeconds * 1000)} after activation, it is held to its predecessor's rates.`;
   const stepRule = (step: RolloutStep): string =>
-    `In ${describeStep(step)}: not shown to be within ${points(marginOf(step))} of the active bundle after ${duration((step.deadlineDays ?? DEFAULT_DEADLINE_DAYS) * 86_400_000)}.`;
+    `In ${describeStep(step)}: not shown to be within ${points(marginOf(step))} of the active bundle after ${duration(deadlineMsOf(step))}.`;
   return {
     stagesAhead,
     approvalBoundaries,

@@ -1,20 +1,23 @@
 import { basename } from "node:path";
 import * as z from "zod";
+import type { CaseDetail } from "../../evals/record.ts";
 import { mean } from "../../evals/stats/paired.ts";
+import type { ShownTrial, StoredVerdict } from "../../evals/stored-verdict.ts";
+import { readVerdict, storedTrials } from "../../evals/stored-verdict.ts";
 import type { Suite } from "../../evals/suite/suite.ts";
 import { type Registered, sourceOf } from "../../registry/bundle.ts";
-import { abbreviate } from "../../registry/digest.ts";
 import type { Entry } from "../../registry/ledger.ts";
-import { jsonLine } from "../reports/json-text.ts";
-import { readVerdict, type StoredVerdict, storedTrials } from "../stored-verdict.ts";
+import { abbreviate } from "../../registry/wording.ts";
+import { safeJson } from "../reports/json-text.ts";
 import type { Workspace } from "../workspace.ts";
 import { Risk } from "./config.ts";
+import { WITHHELD } from "./field.ts";
 import { approvalsOf, stageResults } from "./live.ts";
 import { describeOperation } from "./operation.ts";
 import { type PackedVerdict, packVerdict } from "./packed-verdict.ts";
 import { readinessPage, suitePage } from "./pages.ts";
 import { type Readiness, reviewReadiness } from "./readiness.ts";
-import { all, keys, type Redactor, WITHHELD } from "./redactor.ts";
+import { all, keys, type Redactor } from "./redactor.ts";
 import { APPROVAL, BUNDLE, ENTRY, REGRESSION, STAGE, TRACE } from "./shapes.ts";
 import { standingOf } from "./standing.ts";
 import { pinnedRows, suiteFacts } from "./suite-facts.ts";
@@ -39,7 +42,7 @@ function verdictFile(id: string): string {
 }
 
 function json(value: unknown): string {
-  return `${JSON.stringify(value, null, 2)}\n`;
+  return safeJson(value, 2);
 }
 
 /** The files of a pack, all but its envelope. */
@@ -95,7 +98,7 @@ async function addVerdicts(
     if (event.type !== "evaluated" || event.bundle !== registered.digest) continue;
     const stored = await readVerdict(workspace.store, event.verdict, at);
     const packed = packVerdict(stored, redactor);
-    files.set(verdictFile(stored.id), jsonLine(packed));
+    files.set(verdictFile(stored.id), safeJson(packed));
     if (stored.id === decisiveId) decisive = { stored, packed };
   }
   return decisive;
@@ -107,15 +110,15 @@ function packedIds({ stored, packed }: Decisive): Map<string, string | undefined
 
 async function tracesOf({ workspace, redactor }: Packing, decisive: Decisive): Promise<string> {
   const ids = packedIds(decisive);
-  let text = "";
-  for await (const { item, trial } of storedTrials(workspace.store, decisive.stored)) {
+  const lineOf = ({ item, trial }: { item: CaseDetail; trial: ShownTrial }): string => {
     // A tool that was refused may be one that the model made up, and then its name is the model's text.
-    const steps = trial.trace?.steps.map((step) =>
-      step.kind === "tool" && step.defect === "invented-tool" ? { ...step, tool: WITHHELD.slice(1, -1) } : step,
-    );
-    const row = redactor.apply({ ...trial, trace: trial.trace && { ...trial.trace, steps } }, TRACE, "traces");
-    text += jsonLine({ case: ids.get(item.id), ...Object(row) });
-  }
+    for (const step of trial.trace?.steps ?? [])
+      if (step.kind === "tool" && step.defect === "invented-tool") step.tool = WITHHELD.slice(1, -1);
+    return safeJson(Object.assign({ case: ids.get(item.id) }, redactor.apply(trial, TRACE, "traces")));
+  };
+  let text = "";
+  for await (const batch of storedTrials(workspace.store, decisive.stored, decisive.stored.details))
+    text += batch.map(lineOf).join("");
   return text;
 }
 

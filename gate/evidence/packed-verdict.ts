@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { Policy } from "../../evals/policy.ts";
-import { type CaseDetail, CaseScores, judgeAgain, VerdictRecord } from "../../evals/record.ts";
+import { type CaseDetail, CaseScores, evidenceOf, judgeAgain, VerdictRecord } from "../../evals/record.ts";
+import type { StoredVerdict } from "../../evals/stored-verdict.ts";
 import { inHashOrder } from "../../evals/verdict/partial.ts";
+import { isSameVerdict } from "../../evals/verdict/same.ts";
 import { Verdict } from "../../evals/verdict/verdict.ts";
-import { canonicalJson, Digest } from "../../registry/digest.ts";
+import { Digest } from "../../registry/digest.ts";
 import { outOfReach } from "../../registry/errors.ts";
-import type { StoredVerdict } from "../stored-verdict.ts";
 import type { Redactor } from "./redactor.ts";
 import { POLICY, SCORES, VERDICT_HEAD } from "./shapes.ts";
 
@@ -30,28 +31,7 @@ export const PackedVerdict = Grounds.extend({ result: Verdict });
 export type PackedVerdict = z.infer<typeof PackedVerdict>;
 
 export function judgePacked(grounds: Grounds): Verdict {
-  return judgeAgain(grounds, grounds.scores, grounds.policy);
-}
-
-/**
- * Whether two verdicts agree in decision, reasons and figures. Wording is left out, and the last digits of a figure,
- * so that a pack outlives a change of phrase or of machine.
- */
-export function isSameVerdict(one: Verdict, other: Verdict, byName = true): boolean {
-  const essence = (verdict: Verdict): string => {
-    const { reasons, classes, tags, metrics, labels, partial: _ground, ...figures } = Verdict.parse(verdict);
-    const whole = {
-      ...figures,
-      reasons: reasons.map(({ code }) => code).sort(),
-      ...(byName && { classes, tags, metrics, labels }),
-    };
-    return canonicalJson(
-      JSON.parse(
-        JSON.stringify(whole, (_key, value) => (typeof value === "number" ? Number(value.toFixed(9)) : value)),
-      ),
-    );
-  };
-  return essence(one) === essence(other);
+  return judgeAgain(evidenceOf(grounds, grounds.scores), grounds.policy);
 }
 
 /** The reasons are worded again from the redacted scores, since the stored ones quote cases and errors. */

@@ -1,6 +1,5 @@
 import { percent } from "../../evals/verdict/figures.ts";
-import { abbreviate } from "../../registry/digest.ts";
-import { count } from "../../registry/wording.ts";
+import { abbreviate, count } from "../../registry/wording.ts";
 import { bullets, markdownTable, page, plain, section } from "../reports/markdown-text.ts";
 import type { StageResult } from "./live.ts";
 import type { Readiness, RiskReview } from "./readiness.ts";

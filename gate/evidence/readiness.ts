@@ -1,7 +1,9 @@
 import { FAULT_LABELS } from "../../agent/trace.ts";
+import { calibrationNotes } from "../../evals/judges/calibration.ts";
 import { percent } from "../../evals/verdict/figures.ts";
 import { count, quote } from "../../registry/wording.ts";
-import type { Refusal, Tenure } from "../../stages/release.ts";
+import type { Refusal } from "../../stages/refusal.ts";
+import type { Tenure } from "../../stages/release.ts";
 import { isOver, limitOn, notMeasured, producedBy } from "../reports/report.ts";
 import type { Risk } from "./config.ts";
 import type { StageResult } from "./live.ts";
@@ -108,11 +110,6 @@ function caveatsOf({ verdict, risks, failingRegressions, isLoosened, operation }
     baseline: verdict.result.baseline && { ...verdict.result.baseline, ...verdict.baseline },
     candidate: { ...verdict.result.candidate, ...verdict.candidate },
   };
-  const judges = (verdict?.judges ?? []).map(({ name, calibration }) =>
-    calibration
-      ? `The judge ${name} has a kappa of ${calibration.kappa?.toFixed(2) ?? "n/a"} on ${count(calibration.rows, "labelled row")}.`
-      : `The judge ${name} has not been calibrated.`,
-  );
   return [
     result && producedBy(result),
     result && `It scored ${percent(result.candidate.score)} on ${count(result.cases, "case")}.`,
@@ -121,7 +118,7 @@ function caveatsOf({ verdict, risks, failingRegressions, isLoosened, operation }
     failingRegressions > 0 &&
       `${count(failingRegressions, "pinned regression case still fails", "pinned regression cases still fail")}.`,
     risks.length === 0 && "The team has listed no risks.",
-    ...judges,
+    ...calibrationNotes(verdict?.judges ?? []),
     ...(result ? notMeasured(result, verdict.policy).map((line) => `Not measured: ${line}`) : []),
   ].filter((line) => typeof line === "string");
 }

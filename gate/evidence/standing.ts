@@ -5,7 +5,8 @@ import type { Entry } from "../../registry/ledger.ts";
 import { loadBundle } from "../../registry/versions.ts";
 import { makeGauge } from "../../stages/gauge.ts";
 import { decidePromotion } from "../../stages/promotion.ts";
-import { foldLedger, type Refusal, type Tenure, versionOf } from "../../stages/release.ts";
+import type { Refusal } from "../../stages/refusal.ts";
+import { foldLedger, type Tenure, versionOf } from "../../stages/release.ts";
 import type { Workspace } from "../workspace.ts";
 import type { OperationFacts } from "./operation.ts";
 

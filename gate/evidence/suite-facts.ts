@@ -1,7 +1,8 @@
 import { caseRows } from "../../evals/suite/case-files.ts";
+import { manifestOf } from "../../evals/suite/manifest.ts";
 import { type Marked, reviewOf } from "../../evals/suite/review.ts";
 import type { Case, Suite } from "../../evals/suite/suite.ts";
-import { manifestOf } from "../suite-manifest.ts";
+import { groupBy } from "../../registry/groups.ts";
 import type { Workspace } from "../workspace.ts";
 import type { SuiteFacts } from "./pages.ts";
 import type { Redactor } from "./redactor.ts";
@@ -23,11 +24,10 @@ export async function pinnedRows(
 
 export function suiteFacts(suite: Suite, pinned: number, redactor: Redactor): SuiteFacts {
   const { digest, cases, duplicates, unconfirmed, modelWritten, controls } = suite;
-  const tally = (names: readonly string[]): [string, number][] => {
-    const counts = new Map<string, number>();
-    for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
-    return [...counts].sort(([, a], [, b]) => b - a).map(([name, size]) => [redactor.name(name, "suite"), size]);
-  };
+  const tally = (names: readonly string[]): [string, number][] =>
+    [...groupBy(names, (name) => [name])]
+      .sort(([, a], [, b]) => b.length - a.length)
+      .map(([name, { length }]) => [redactor.name(name, "suite"), length]);
   const counts = {
     Class: tally(cases.flatMap((item) => item.class ?? [])),
     Tag: tally(cases.flatMap(({ tags }) => tags)),

@@ -4,9 +4,10 @@ import { foldLedger, versionOf } from "../../stages/release.ts";
 import { decideSignOff } from "../../stages/sign-off.ts";
 import { resolveRef } from "../refs.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
-import { type Acting, type ChangeResult, changedMeanwhile, changeResult } from "./change.ts";
+import { type Acting, type ChangeResult, changedMeanwhile, changeResult, isOutOfDate } from "./change.ts";
 import { rollback } from "./rollback.ts";
-import { afterRun, type RunResult, replyOf } from "./traffic.ts";
+import type { RunResult } from "./run.ts";
+import { afterRun, replyOf } from "./run.ts";
 
 export interface ActionResult {
   outcome: "approved" | "rejected";
@@ -57,7 +58,7 @@ async function signOff(
   const { ledger, actor, roles } = workspace;
   const { version, digest } = await resolveRef(workspace, ref);
   const entries = await ledger.read();
-  if ((generation ?? entries.length) !== entries.length) return changedMeanwhile(workspace);
+  if (isOutOfDate({ generation }, entries)) return changedMeanwhile(workspace);
   const release = foldLedger(entries);
   // Anyone who could roll it back can turn it down.
   if (!approve && release.rollout?.digest === digest)

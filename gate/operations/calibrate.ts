@@ -1,39 +1,21 @@
 import { resolve } from "node:path";
-import * as z from "zod";
 import { type Check, compileCheck } from "../../evals/checks/compile.ts";
 import { Sample, scoreSample } from "../../evals/checks/sample.ts";
 import { Concurrency, DEFAULT_CONCURRENCY, inParallel } from "../../evals/in-parallel.ts";
 import { Bench } from "../../evals/judges/bench.ts";
 import { saveCalibration, shortfallOf } from "../../evals/judges/calibration.ts";
-import {
-  type Agreement,
-  agreementOf,
-  type Comparison,
-  flagReader,
-  requireBothKinds,
-  requireSeen,
-} from "../../evals/judges/measure.ts";
-import { filledRows } from "../../evals/row-file.ts";
+import type { Labelled, LabelOptions } from "../../evals/judges/labelled.ts";
+import { cell, labelledRows, placeOf } from "../../evals/judges/labelled.ts";
+import { type Agreement, agreementOf, type Comparison, flagReader } from "../../evals/judges/measure.ts";
 import type { Progress } from "../../evals/runner/collector.ts";
 import { openCheckBook } from "../../evals/suite/check-book.ts";
-import { canonicalJson, digestOf, shortHash } from "../../registry/digest.ts";
-import { badInput, locate } from "../../registry/errors.ts";
-import { type Fields, fieldOf, isFields, toText } from "../../registry/fields.ts";
-import type { Row } from "../../registry/files/rows.ts";
-import { workingTree } from "../../registry/files/source.ts";
+import { canonicalJson, digestOf } from "../../registry/digest.ts";
+import { badInput } from "../../registry/errors.ts";
+import { isFields, toText } from "../../registry/fields.ts";
 import { readYaml } from "../../registry/files/yaml.ts";
 import { parse } from "../../registry/parse.ts";
 import { clip, count, quote, suggest } from "../../registry/wording.ts";
 import type { Workspace } from "../workspace.ts";
-
-export interface LabelOptions {
-  /** The column of labels. The default is `label`. */
-  label?: string | undefined;
-  /** The labels that mean "should be flagged". Without it, they must be `pass` or `fail`. */
-  positive?: string[] | undefined;
-  /** Uses this many rows, chosen by a hash of their content. */
-  sample?: number | undefined;
-}
 
 export interface CalibrateOptions extends LabelOptions {
   /** One of `suite.checks` by its label, metric or type, or a YAML file that holds a check. The default is the judge. */
@@ -58,7 +40,6 @@ export interface CalibrateResult extends Agreement {
   next: string;
 }
 
-const Numbers = z.object({ sample: z.int().min(2).optional(), concurrency: Concurrency.optional() });
 const NEXT = "gate evaluate <bundle>";
 
 /** Measures decisions that were made elsewhere, and are in the column `predicted`. It needs no project. */
@@ -82,6 +63,7 @@ export async function calibrate(
   file: string,
   options: CalibrateOptions = {},
 ): Promise<CalibrateResult> {
+  parse(Concurrency.optional(), options.concurrency, "concurrency");
   const rows = await labelledRows(workspace.cwd, file, options, []);
   const bench = new Bench(workspace);
   bench.heedsAdjudications = false;
@@ -108,50 +90,6 @@ export async function calibrate(
   } finally {
     await bench.close();
   }
-}
-
-interface Labelled {
-  row: Row;
-  due: boolean;
-}
-
-function cell<T>({ fields, at }: Row, column: string, read: (value: unknown) => T): T {
-  try {
-    const value = fieldOf(fields, column);
-    if (value !== undefined) return read(value);
-    throw badInput("missing_field", `there is no column ${quote(column)}. ${suggest(column, Object.keys(fields))}`);
-  } catch (error) {
-    throw locate(error, at);
-  }
-}
-
-function placeOf({ fields, at }: Row): Pick<Comparison, "at" | "id"> {
-  return { at, id: toText(fieldOf(fields, "id")) || undefined };
-}
-
-/** `alike` are other columns that use the same words as the labels. */
-async function labelledRows(cwd: string, file: string, options: LabelOptions, alike: string[]): Promise<Labelled[]> {
-  const { label = "label", positive, sample } = { ...options, ...parse(Numbers, options, "calibrate") };
-  const all = await filledRows(workingTree(cwd), resolve(cwd, file));
-  if (all.length === 0) throw badInput("no_cases", `${file} has no rows.`);
-  const valuesIn = (rows: Row[], column: string): unknown[] => rows.map((row) => cell(row, column, (value) => value));
-  requireSeen(
-    positive ?? [],
-    [label, ...alike].flatMap((column) => valuesIn(all, column)),
-  );
-  // A row that is there twice, even under two ids, is one piece of evidence. Rows of bare decisions cannot be told
-  // apart, so all count.
-  const contentOf = ({ fields }: Row): Fields =>
-    Object.fromEntries(Object.entries(fields).filter(([name]) => alike.length > 0 || name.toLowerCase() !== "id"));
-  const keyed = all.map((row) => [shortHash(canonicalJson(contentOf(row))), row] as const);
-  const distinct = alike.length > 0 ? keyed : [...new Map(keyed)];
-  const chosen = sample === undefined ? distinct : distinct.toSorted(([a], [b]) => (a < b ? -1 : 1)).slice(0, sample);
-  const rows = chosen.map(([, row]) => ({ row, due: cell(row, label, flagReader(positive)) }));
-  requireBothKinds(
-    rows.map(({ due }) => due),
-    valuesIn(all, label),
-  );
-  return rows;
 }
 
 /** Only the one check is compiled, so that labelled rows can be used before the suite has any case. */

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { type Breakdown, CASE_FILTERS, CaseIndex, type CaseRow } from "../../evals/case-index.ts";
-import { detailsJson } from "../../evals/details.ts";
+import { readDetailsJson } from "../../evals/details.ts";
 import { VerdictRecord } from "../../evals/record.ts";
 import { badInput } from "../../registry/errors.ts";
-import { readJsonObject, readObject } from "../../registry/store/objects.ts";
+import { readJsonObject } from "../../registry/store/objects.ts";
 import { matchDigests } from "../refs.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
 
@@ -57,5 +57,5 @@ export class VerdictCases {
 
 async function readIndex({ store }: Workspace, digest: string): Promise<CaseIndex> {
   const record = await readJsonObject(store, digest, VerdictRecord);
-  return new CaseIndex(record, detailsJson(await readObject(store, record.details)));
+  return new CaseIndex(record, await readDetailsJson(store, record.details));
 }

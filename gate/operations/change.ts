@@ -1,6 +1,8 @@
+import type { Entry } from "../../registry/ledger.ts";
 import type { Version } from "../../registry/versions.ts";
 import type { Acknowledgement } from "../../stages/lease.ts";
-import { type Refusal, type Release, versionOf } from "../../stages/release.ts";
+import type { Refusal } from "../../stages/refusal.ts";
+import { type Release, versionOf } from "../../stages/release.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
 
 export interface RolloutState extends Version {
@@ -29,6 +31,10 @@ export interface Acting {
   reason?: string | undefined;
   /** If given, nothing changes unless the ledger still has this length. */
   generation?: number | undefined;
+}
+
+export function isOutOfDate({ generation }: Acting, entries: readonly Entry[]): boolean {
+  return generation !== undefined && generation !== entries.length;
 }
 
 export function rolloutState(release: Release): RolloutState | null {

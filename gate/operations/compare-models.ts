@@ -57,10 +57,11 @@ export async function compareModels(
   const { results, ...outcome } = await evaluateMany(workspace, candidates, settings).finally(lease.close);
 
   const fullest = results.reduce((a, b) => ((b.baseline?.trials ?? 0) >= (a.baseline?.trials ?? 0) ? b : a));
+  const at = workspace.now().toISOString();
   const rows: Omit<ModelRow, "unbeaten">[] = [];
   for (const [index, { name, version, digest, bundle }] of variants.entries()) {
     const result = results[index - 1];
-    const arm = { record: result ?? fullest, role: result ? "candidate" : "baseline", bundle } as const;
+    const arm = { record: result ?? fullest, at, role: result ? "candidate" : "baseline", bundle } as const;
     const { verdict = null, id = null, delta = null, reasons = [] } = result ?? {};
     const sha256 = bundle.model?.provider === "llama" ? bundle.model.sha256 : null;
     const standing = await standingOf(workspace.store, arm, unsafeLabels);

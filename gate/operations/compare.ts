@@ -1,8 +1,8 @@
 import { basename, resolve } from "node:path";
+import type { BrokenCase } from "../../evals/broken.ts";
 import { compareResults } from "../../evals/compare.ts";
 import type { Insights } from "../../evals/insights.ts";
 import { Policy } from "../../evals/policy.ts";
-import type { BrokenCase } from "../../evals/record.ts";
 import { readResultFile } from "../../evals/result-file.ts";
 import type { Verdict } from "../../evals/verdict/verdict.ts";
 import { workingTree } from "../../registry/files/source.ts";

@@ -3,15 +3,17 @@ import { type Evaluation, evaluateBundles, forecastBundles, type RunOptions } fr
 import { Concurrency } from "../../evals/in-parallel.ts";
 import { Repeats } from "../../evals/policy.ts";
 import type { VerdictRecord } from "../../evals/record.ts";
+import { eventOf } from "../../evals/record.ts";
 import { Budget } from "../../evals/runner/budget.ts";
 import type { Forecast } from "../../evals/runner/forecast.ts";
 import { sum } from "../../evals/stats/paired.ts";
 import type { Suite } from "../../evals/suite/suite.ts";
 import type { Registered } from "../../registry/bundle.ts";
-import { abbreviate, jsonObject } from "../../registry/digest.ts";
-import type { Decision, Evaluated } from "../../registry/events.ts";
+import { jsonObject } from "../../registry/digest.ts";
+import type { Decision } from "../../registry/events.ts";
 import { appendRetrying } from "../../registry/ledger.ts";
 import { parse } from "../../registry/parse.ts";
+import { abbreviate } from "../../registry/wording.ts";
 import { type Release, versionOf } from "../../stages/release.ts";
 import { findRef, resolveRef } from "../refs.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
@@ -145,20 +147,8 @@ async function evaluatePair(
 
   const stored = jsonObject(record);
   await store.putObjects([...objects, stored]);
-  const event: Evaluated = {
-    type: "evaluated",
-    bundle: pair.candidate.digest,
-    baseline: pair.baseline?.digest ?? null,
-    suite: record.suite,
-    policy: record.policy,
-    verdict: stored.digest,
-    decision: record.verdict,
-    repeats: record.repeats,
-    never,
-    expiresAt: record.expiresAt,
-    subset: options.subset,
-  };
-  await appendRetrying(ledger, () => ({ event }));
+  await appendRetrying(ledger, () => ({ event: eventOf(stored.digest, record, never) }));
+
   const outage = record.reasons.find(({ code }) => code === "provider_failed");
   const next =
     outage || record.reasons.some(({ code }) => code === "capped")

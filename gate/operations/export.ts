@@ -1,17 +1,19 @@
 import { extname, resolve } from "node:path";
 import * as z from "zod";
+import { readDetails } from "../../evals/details.ts";
 import type { CaseDetail } from "../../evals/record.ts";
+import type { ShownTrial } from "../../evals/stored-verdict.ts";
+import { storedTrials } from "../../evals/stored-verdict.ts";
 import type { Role } from "../../evals/verdict/evidence.ts";
-import { abbreviate } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
 import type { Fields } from "../../registry/fields.ts";
 import { parse } from "../../registry/parse.ts";
+import { abbreviate } from "../../registry/wording.ts";
 import { csvLine } from "../reports/csv.ts";
-import { jsonLine } from "../reports/json-text.ts";
-import { type ShownTrial, storedTrials } from "../stored-verdict.ts";
+import { safeJson } from "../reports/json-text.ts";
+import { requireVerdict } from "../verdict-refs.ts";
 import type { Workspace } from "../workspace.ts";
 import { writeNamed } from "../write-files.ts";
-import { requireVerdict } from "./show.ts";
 
 export interface ExportOptions {
   /** Ends in .csv or .jsonl. The default is trials.csv. */
@@ -46,52 +48,40 @@ export async function exportTrials(
   const role = parse(z.enum(["baseline", "candidate"]).optional(), options.role, "--role");
   const stored = await requireVerdict(workspace, ref);
   if (role && !stored.record[role]) throw badInput("usage", "That verdict had no baseline.");
+  const lineOf = (row: Fields, { trace }: ShownTrial): string =>
+    format === ".csv" ? csvLine(COLUMNS.map((column) => row[column])) : safeJson(Object.assign(row, { trace }));
   let trials = 0;
   async function* lines(): AsyncGenerator<string> {
     // Without a byte-order mark, Excel does not read the file as UTF-8.
     if (format === ".csv") yield `\ufeff${csvLine(COLUMNS)}`;
-    for await (const { item, trial } of storedTrials(workspace.store, stored)) {
-      if (role && (trial.role !== role || trial.secondLook)) continue;
-      const row = rowOf(item, trial);
-      trials += 1;
-      yield format === ".csv"
-        ? csvLine(COLUMNS.map((column) => row[column]))
-        : jsonLine({ ...row, trace: trial.trace });
+    const cases = await readDetails(workspace.store, stored.record.details);
+    for await (const batch of storedTrials(workspace.store, stored, cases, role && [role])) {
+      const kept = role ? batch.filter(({ trial }) => !trial.secondLook) : batch;
+      trials += kept.length;
+      yield kept.map(({ item, trial }) => lineOf(rowOf(item, trial), trial)).join("");
     }
   }
   await writeNamed(file, lines());
   return { id: stored.id, file, trials, next: `gate show ${abbreviate(stored.id)} --case <id>` };
 }
 
-function rowOf({ id, class: group, tags }: CaseDetail, trial: ShownTrial): Fields {
-  const {
-    role,
-    version,
-    repeat,
-    secondLook,
-    score,
-    labels = [],
-    metrics,
-    costUsd,
-    latencyMs,
-    usage,
-    why,
-    trace,
-  } = trial;
-  const spent = { cost: costUsd, latencyMs, inputTokens: usage?.inputTokens, outputTokens: usage?.outputTokens };
+function rowOf(item: CaseDetail, trial: ShownTrial): Fields {
   return {
-    id,
-    class: group,
-    tags,
-    role,
-    version,
-    trial: repeat + 1,
-    secondLook,
-    score,
-    labels,
-    metrics,
-    ...spent,
-    why,
-    output: trace?.output,
+    id: item.id,
+    class: item.class,
+    tags: item.tags,
+    role: trial.role,
+    version: trial.version,
+    trial: trial.repeat + 1,
+    secondLook: trial.secondLook,
+    score: trial.score,
+    labels: trial.labels ?? [],
+    metrics: trial.metrics,
+    cost: trial.costUsd,
+    latencyMs: trial.latencyMs,
+    inputTokens: trial.usage?.inputTokens,
+    outputTokens: trial.usage?.outputTokens,
+    why: trial.why,
+    output: trial.trace?.output,
   };
 }

@@ -9,7 +9,7 @@ import { sum } from "../../evals/stats/paired.ts";
 import { caseRows } from "../../evals/suite/case-files.ts";
 import { sourceOf } from "../../registry/bundle.ts";
 import { canonicalJson, digestOf } from "../../registry/digest.ts";
-import { GateError, locate, outOfReach } from "../../registry/errors.ts";
+import { interrupted, locate, outOfReach } from "../../registry/errors.ts";
 import type { Fields } from "../../registry/fields.ts";
 import { inlineText } from "../../registry/files/named.ts";
 import { readYaml } from "../../registry/files/yaml.ts";
@@ -71,8 +71,7 @@ export async function generate(
     sum(cells.map((cell) => Math.max(0, plan.each - within(cell, all).length)));
 
   const runtime = new Runtime(workspace);
-  const stop = (): void =>
-    runtime.cancel(new GateError("environment", "interrupted", "Stopped. Finished drafts are saved."));
+  const stop = (): void => runtime.cancel(interrupted("Stopped. Finished drafts are saved."));
   options.signal?.addEventListener("abort", stop);
   let added: string[];
   try {

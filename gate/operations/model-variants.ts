@@ -3,17 +3,17 @@ import * as z from "zod";
 import { WeightsCache } from "../../models/llama/cache.ts";
 import type { Watch } from "../../models/llama/hub.ts";
 import { pinWeights } from "../../models/llama/weights.ts";
-import { type Bundle, Params, type Registered } from "../../registry/bundle.ts";
+import { type Bundle, Params, type Registered, responderOf } from "../../registry/bundle.ts";
 import { ModelFile } from "../../registry/bundle-format.ts";
 import { checkParams, visibleFields } from "../../registry/bundle-rules.ts";
 import { captureCode } from "../../registry/code.ts";
-import { jsonObject } from "../../registry/digest.ts";
+import { digestPrefix, jsonObject } from "../../registry/digest.ts";
 import { badInput, locate } from "../../registry/errors.ts";
 import { readYaml } from "../../registry/files/yaml.ts";
 import { parse } from "../../registry/parse.ts";
-import { type PinWeights, packModel, responderOf } from "../../registry/read-model.ts";
+import { type PinWeights, packModel } from "../../registry/read-model.ts";
 import { registerBundle, versionsOf } from "../../registry/versions.ts";
-import { quote } from "../../registry/wording.ts";
+import { abbreviate, quote } from "../../registry/wording.ts";
 import type { Workspace } from "../workspace.ts";
 import { findCached } from "./models.ts";
 
@@ -85,7 +85,7 @@ async function readChoice(
     const { value } = await readYaml(files, path, "settings");
     return { ...parse(ModelChoice, value, "the model file"), folder: dirname(path) };
   }
-  if (!/^(sha256:)?[0-9a-f]{4,64}$/.test(ref)) throw badInput("unknown_model", `a model is ${FORMS}.`);
+  if (!digestPrefix(ref)) throw badInput("unknown_model", `a model is ${FORMS}.`);
   const cache = new WeightsCache(env);
   const sha256 = await findCached(cache, ref);
   const uri = (await cache.sources()).find((source) => source.sha256 === sha256 && source.pinned)?.pinned;
@@ -102,5 +102,5 @@ async function nameOf({ model }: Bundle, { env }: Workspace): Promise<string> {
   if (!model || model.provider === "fixture") return "fixture";
   if (model.provider !== "llama") return model.name;
   const known = (await new WeightsCache(env).sources()).find(({ sha256 }) => sha256 === model.sha256);
-  return basename((model.uri ?? known?.pinned ?? known?.source ?? model.sha256.slice(0, 12)).replace(/#.*/, ""));
+  return basename((model.uri ?? known?.pinned ?? known?.source ?? abbreviate(model.sha256)).replace(/#.*/, ""));
 }

@@ -4,10 +4,12 @@ import { WeightsCache } from "../../models/llama/cache.ts";
 import type { Watch } from "../../models/llama/hub.ts";
 import { keepFile } from "../../models/llama/weights.ts";
 import { LlamaSpec } from "../../registry/bundle.ts";
+import { digestPrefix } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
 import { parse } from "../../registry/parse.ts";
-import { quote } from "../../registry/wording.ts";
+import { abbreviate, quote } from "../../registry/wording.ts";
 import type { OpenOptions } from "../workspace.ts";
+import { asArgument } from "./argument.ts";
 
 /** Apache-2.0, about 1.1 GB in one file from its makers, and it answers without reasoning first. */
 export const SUGGESTED_MODEL = "hf:Qwen/Qwen2.5-1.5B-Instruct-GGUF/qwen2.5-1.5b-instruct-q4_k_m.gguf";
@@ -83,7 +85,7 @@ export async function verifyModels(refs: string[] = [], options: CacheOptions = 
 
 /** The hash of the cached model that `ref` names, by its source or by the start of its hash. */
 export async function findCached(cache: WeightsCache, ref: string, cwd = "."): Promise<string> {
-  const prefix = /^(?:sha256:)?([0-9a-f]{4,64})$/.exec(ref)?.[1];
+  const prefix = digestPrefix(ref);
   const sources = (await cache.sources()).filter(({ source }) => source === ref || source === resolve(cwd, ref));
   const [found, another] = (await cache.hashes()).filter((hash) =>
     prefix ? hash.startsWith(prefix) : sources.some(({ sha256 }) => sha256 === hash),
@@ -100,11 +102,10 @@ async function describe(cache: WeightsCache, sha256: string): Promise<CachedMode
 }
 
 function compareCommand(sha256: string): string {
-  return `gate models compare bundle.yaml ${sha256.slice(0, 12)}`;
+  return `gate models compare bundle.yaml ${abbreviate(sha256)}`;
 }
 
 function repairCommand({ sources, sha256 }: CachedModel): string {
   const source = sources.find((name) => name.startsWith("hf:")) ?? sources[0] ?? "";
-  const isPlain = /^[\w/][\w.:/#-]*$/.test(source);
-  return `gate models pull ${isPlain ? source : "<file>"} --sha256 ${sha256}`;
+  return `gate models pull ${asArgument(source, "<file>")} --sha256 ${sha256}`;
 }

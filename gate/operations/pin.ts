@@ -1,19 +1,16 @@
-import * as z from "zod";
 import { inputHash, inputReader } from "../../agent/input.ts";
-import { Trace } from "../../agent/trace.ts";
-import { CaseDetail } from "../../evals/record.ts";
+import { readDetails } from "../../evals/details.ts";
 import { addCases, type Proposal, proposedRow } from "../../evals/regressions/case-file.ts";
-import { slotName } from "../../evals/runner/slots.ts";
+import { trialsOf } from "../../evals/stored-verdict.ts";
 import type { Suite } from "../../evals/suite/suite.ts";
 import { badInput } from "../../registry/errors.ts";
-import { readJsonObject } from "../../registry/store/objects.ts";
 import { loadBundle } from "../../registry/versions.ts";
 import { clip, quote, suggest } from "../../registry/wording.ts";
 import { readRunRecord, runsOf } from "../../stages/journal.ts";
 import { resolveRef } from "../refs.ts";
+import { requireVerdict } from "../verdict-refs.ts";
 import type { Workspace } from "../workspace.ts";
 import { type CaseFile, describeFile, reviewCommand, targetPath } from "./proposals.ts";
-import { findVerdict } from "./show.ts";
 import { withSuite } from "./suite.ts";
 
 const KEPT_CHARS = 2000;
@@ -100,32 +97,27 @@ async function pinFailures(
 
 async function trialFailures(workspace: Workspace, suite: Suite, ref: string, label?: string): Promise<Failure[]> {
   const { store } = workspace;
-  const { verdict: record, registered } = await findVerdict(workspace, ref);
-  if (!record)
-    throw badInput("unknown_ref", `${registered?.version} has not been evaluated, so it has no failures to pin.`);
-  const { id: verdict, details, candidate } = record;
-  const { version, digest, subject } = candidate;
+  const verdict = await requireVerdict(workspace, ref);
+  const { version, digest } = verdict.record.candidate;
   const reader = inputReader((await loadBundle(store, { version, digest })).bundle);
   const byId = new Map(suite.cases.map((item) => [item.id, item]));
-  return (await readJsonObject(store, details, z.array(CaseDetail))).flatMap(({ id, candidate: arm }): Failure[] => {
-    const failed = [
-      ...arm.trials.map((trial, repeat) => ({ ...trial, slot: slotName(arm.key, "repeat", repeat, false) })),
-      ...(arm.secondLook ?? []).map((trial, repeat) => ({ ...trial, slot: slotName(arm.key, "look", repeat, false) })),
-    ].filter(({ score }) => score === 0);
-    const shown = failed.find(({ labels }) => label !== undefined && labels?.includes(label)) ?? failed[0];
-    if (!shown) return [];
+  return (await readDetails(store, verdict.record.details)).flatMap((detail): Failure[] => {
+    const { id, candidate } = detail;
+    const failed = [...candidate.trials, ...(candidate.secondLook ?? [])].filter(({ score }) => score === 0);
     const labels = [...new Set(failed.flatMap((trial) => trial.labels ?? []))];
     const propose = async (): Promise<Proposal | undefined> => {
+      const own = (await trialsOf(store, verdict, detail)).filter(
+        ({ role, score }) => role === "candidate" && score === 0,
+      );
+      const { trace, why } = own.find((trial) => label !== undefined && trial.labels?.includes(label)) ?? own[0] ?? {};
       const item = byId.get(id);
-      const [row] = await store.getTrials({ subject, sinceMs: 0 }, [shown.slot]);
-      if (!item || !row) return undefined;
-      const [trace, request] = [Trace.parse(JSON.parse(row.body)), suite.requestOf(item)];
-      if (inputHash(reader.read(request)) !== trace.inputHash) return undefined;
-      const failure = { labels, why: shown.why, output: trace.output && clip(trace.output, KEPT_CHARS) };
-      const origin = { kind: "trial", verdict, bundle: digest, version, case: id, ...failure } as const;
+      const request = item && suite.requestOf(item);
+      if (!request || !trace || inputHash(reader.read(request)) !== trace.inputHash) return undefined;
+      const failure = { labels, why, output: trace.output && clip(trace.output, KEPT_CHARS) };
+      const origin = { kind: "trial", verdict: verdict.id, bundle: digest, version, case: id, ...failure } as const;
       return { fields: request.fields, tags: [...item.tags, "pinned"], origin };
     };
-    return [{ name: id, labels, propose }];
+    return failed.length > 0 ? [{ name: id, labels, propose }] : [];
   });
 }
 

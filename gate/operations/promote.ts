@@ -4,34 +4,41 @@ import { badInput } from "../../registry/errors.ts";
 import type { LedgerEvent } from "../../registry/events.ts";
 import { appendRetrying, type Entry } from "../../registry/ledger.ts";
 import { loadBundle } from "../../registry/versions.ts";
+import type { Turn } from "../../stages/controller.ts";
 import { Controller } from "../../stages/controller.ts";
-import { Monitor } from "../../stages/monitor.ts";
 import { describeStep, phaseOf } from "../../stages/phase.ts";
 import { decideAdoption, decidePromotion, type PromotionStep } from "../../stages/promotion.ts";
-import { foldLedger, type Release, refuse, versionOf } from "../../stages/release.ts";
+import { refuse } from "../../stages/refusal.ts";
+import { foldLedger, type Release, versionOf } from "../../stages/release.ts";
 import { announce } from "../../stages/site.ts";
 import { resolveRef } from "../refs.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
-import { type Acting, type ChangeResult, changedMeanwhile, changeResult } from "./change.ts";
+import { type Acting, type ChangeResult, changedMeanwhile, changeResult, isOutOfDate } from "./change.ts";
 
 export interface PromoteOptions extends Acting {
   /** Activates without evidence, in an emergency. It needs a reason, and never lifts a `never` label. */
   override?: boolean | undefined;
 }
 
-export async function promote(workspace: Workspace, ref: string, options: PromoteOptions = {}): Promise<ChangeResult> {
+/** A gateway passes its own `controller`, which has read the evidence already. */
+export async function promote(
+  workspace: Workspace,
+  ref: string,
+  options: PromoteOptions = {},
+  controller = new Controller(workspace),
+): Promise<ChangeResult> {
   const { ledger, actor } = workspace;
   const [reason, override] = [options.reason?.trim() || undefined, options.override ?? false];
   if (override && !reason) throw badInput("usage", "An override needs a reason: add --reason.");
   const candidate = await resolveRef(workspace, ref);
   // Read before the slow part, so that a rollback at any time during this command beats it.
   const entries = await ledger.read();
-  if ((options.generation ?? entries.length) !== entries.length) return changedMeanwhile(workspace);
+  if (isOutOfDate(options, entries)) return changedMeanwhile(workspace);
   const release = foldLedger(entries);
   const phase = release.rollout?.digest === candidate.digest ? phaseOf(release) : undefined;
-  if (phase && !override) return takeStep(workspace, candidate, entries, reason);
-  if (phase && (await new Monitor(workspace, phase).catchUp()).harm?.code === "never")
-    return takeStep(workspace, candidate, entries, reason);
+  // An override never lifts a `never` label, and the step rolls back for one.
+  if (phase && (!override || (await controller.evidenceOf(phase)).harm?.code === "never"))
+    return afterStep(workspace, candidate, entries, await controller.tick({ entries, actor, reason }));
 
   const step = await decideFromVerdict(workspace, release, candidate, reason, override);
   if (step.outcome === "unchanged") return alreadyActive(workspace, candidate.version);
@@ -73,15 +80,14 @@ async function decideFromVerdict(
   });
 }
 
-/** Moves a rollout by its live evidence. What it started on is pinned, so the suite on disk is not read. */
-async function takeStep(
+/** A rollout moves by its live evidence. What it started on is pinned, so the suite on disk is not read. */
+async function afterStep(
   workspace: Workspace,
   candidate: Registered,
   entries: readonly Entry[],
-  reason: string | undefined,
+  turn: Turn | undefined,
 ): Promise<ChangeResult> {
   const { version } = candidate;
-  const turn = await new Controller(workspace).tick({ entries, actor: workspace.actor, reason });
   if (!turn) return changedMeanwhile(workspace);
   const { step, event } = turn;
   if (step.kind === "advance") return event ? moved(workspace, candidate, event, "") : changedMeanwhile(workspace);

@@ -1,12 +1,13 @@
 import { evidenceOf } from "../../evals/record.ts";
-import { abbreviate } from "../../registry/digest.ts";
+import type { StoredVerdict } from "../../evals/stored-verdict.ts";
+import { readVerdict } from "../../evals/stored-verdict.ts";
 import type { Decision } from "../../registry/events.ts";
+import { abbreviate } from "../../registry/wording.ts";
 import { writeReports } from "../reports/files.ts";
 import type { Report } from "../reports/report.ts";
 import { namesFiles, type ReportFiles } from "../reports/wanted.ts";
-import { readVerdict, type StoredVerdict } from "../stored-verdict.ts";
+import { requireVerdict } from "../verdict-refs.ts";
 import type { Workspace } from "../workspace.ts";
-import { requireVerdict } from "./show.ts";
 
 export interface ReportResult {
   id: string;
@@ -17,7 +18,8 @@ export interface ReportResult {
 
 /** Writes reports of a stored verdict, or of a bundle's newest. With no file named, it writes card.html. */
 export async function report(workspace: Workspace, ref: string, wanted: ReportFiles = {}): Promise<ReportResult> {
-  const stored = await requireVerdict(workspace, ref);
+  const { id, at } = await requireVerdict(workspace, ref);
+  const stored = await readVerdict(workspace.store, id, at);
   const { cwd, env, agent } = workspace;
   const files = await writeReports(reportOf(agent, stored), {
     cwd,

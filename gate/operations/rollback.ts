@@ -5,7 +5,7 @@ import { rollBack } from "../../stages/rollback.ts";
 import { announce } from "../../stages/site.ts";
 import { resolveRef } from "../refs.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
-import { type Acting, type ChangeResult, changedMeanwhile, changeResult } from "./change.ts";
+import { type Acting, type ChangeResult, changedMeanwhile, changeResult, isOutOfDate } from "./change.ts";
 
 export interface RollbackOptions extends Acting {
   /** The bundle to take down. If it is not live, nothing changes. */
@@ -25,7 +25,7 @@ export async function rollback(workspace: Workspace, options: RollbackOptions = 
     actor: workspace.actor,
   };
   const entries = await workspace.ledger.read();
-  if ((options.generation ?? entries.length) !== entries.length) return changedMeanwhile(workspace);
+  if (isOutOfDate(options, entries)) return changedMeanwhile(workspace);
   const step = await rollBack(workspace, request, entries);
   if (!step.event) return changeResult(workspace, step);
 

@@ -1,14 +1,14 @@
 import type { Trace } from "../../agent/trace.ts";
-import { VerdictRecord } from "../../evals/record.ts";
-import type { Bundle, Registered } from "../../registry/bundle.ts";
-import { abbreviate } from "../../registry/digest.ts";
+import { findDetail, readDetails, readDetailsJson } from "../../evals/details.ts";
+import type { VerdictRecord } from "../../evals/record.ts";
+import type { DatedVerdict, ShownTrial } from "../../evals/stored-verdict.ts";
+import { trialsOf } from "../../evals/stored-verdict.ts";
+import type { Bundle } from "../../registry/bundle.ts";
 import { badInput } from "../../registry/errors.ts";
-import { readJsonObject } from "../../registry/store/objects.ts";
-import { quote, suggest } from "../../registry/wording.ts";
+import { abbreviate, quote, suggest } from "../../registry/wording.ts";
 import { actionOf, findRun } from "../../stages/actions.ts";
 import type { RunRecord } from "../../stages/journal.ts";
-import { matchDigests, resolveRef } from "../refs.ts";
-import { readVerdict, type ShownTrial, type StoredVerdict, storedTrials } from "../stored-verdict.ts";
+import { findVerdict, requireVerdict } from "../verdict-refs.ts";
 import { readRelease, type Workspace } from "../workspace.ts";
 import { type BundleStatus, bundleStates, nextFor } from "./status.ts";
 
@@ -37,7 +37,8 @@ export async function show(workspace: Workspace, ref: string, options: ShowOptio
     return { kind: "run", state, version, startedAt, trace, next };
   }
   if (options.case !== undefined) return showCase(workspace, await requireVerdict(workspace, ref), options.case);
-  const { registered, verdict } = await findVerdict(workspace, ref);
+  const { registered, verdict: found } = await findVerdict(workspace, ref);
+  const verdict = found && { id: found.id, ...found.record };
   const next = verdict && `gate show ${abbreviate(verdict.id)} --case <id>`;
   if (verdict && next && !registered) return { kind: "verdict", ...verdict, next };
   const states = bundleStates(await readRelease(workspace), workspace.now());
@@ -53,52 +54,20 @@ export async function show(workspace: Workspace, ref: string, options: ShowOptio
   };
 }
 
-/** The verdict that `ref` is the digest of, or else the bundle that it names with its newest verdict. */
-export async function findVerdict(
-  workspace: Workspace,
-  ref: string,
-): Promise<{ registered: Registered | undefined; verdict: ShownVerdict | undefined; generation: number }> {
-  const { verdicts } = await readRelease(workspace);
-  const [named] = matchDigests(
-    ref,
-    verdicts.map(({ verdict }) => verdict),
-  );
-  const registered = named ? undefined : await resolveRef(workspace, ref);
-  const event = verdicts.findLast(({ verdict, bundle }) => verdict === named || bundle === registered?.digest);
-  const verdict = event && {
-    id: event.verdict,
-    ...(await readJsonObject(workspace.store, event.verdict, VerdictRecord)),
-  };
-  return { registered, verdict, generation: event?.generation ?? 0 };
-}
-
-/** As `findVerdict`, with every score, for a command that has nothing to do without one. */
-export async function requireVerdict(workspace: Workspace, ref: string): Promise<StoredVerdict> {
-  const { registered, verdict, generation } = await findVerdict(workspace, ref);
-  if (!verdict) {
-    const version = registered?.version;
-    throw badInput(
-      "unknown_ref",
-      `${version} has not been evaluated, so it has no trials. Run gate evaluate ${version}.`,
-    );
-  }
-  return readVerdict(workspace.store, verdict.id, (await workspace.ledger.read())[generation - 1]?.at ?? "");
-}
-
-async function showCase({ store }: Workspace, stored: StoredVerdict, id: string): Promise<ShowResult> {
-  const { record: verdict, details: cases } = stored;
-  const item = cases.find((candidate) => candidate.id === id);
+async function showCase({ store }: Workspace, verdict: DatedVerdict, id: string): Promise<ShowResult> {
+  const { baseline, candidate, details } = verdict.record;
+  const item = await findDetail(await readDetailsJson(store, details), id);
   if (!item) {
-    throw badInput(
-      "unknown_case",
-      `The verdict has no case ${quote(id)}. ${suggest(
-        id,
-        cases.map((known) => known.id),
-      )}`,
-    );
+    const known = (await readDetails(store, details)).map((other) => other.id);
+    throw badInput("unknown_case", `The verdict has no case ${quote(id)}. ${suggest(id, known)}`);
   }
-  const trials: ShownTrial[] = [];
-  for await (const { trial } of storedTrials(store, { ...stored, details: [item] })) trials.push(trial);
-  const next = verdict.baseline ? `gate diff ${verdict.baseline.version} ${verdict.candidate.version}` : "gate status";
-  return { kind: "case", id, class: item.class, verdict: stored.id, trials, next };
+  const next = baseline ? `gate diff ${baseline.version} ${candidate.version}` : "gate status";
+  return {
+    kind: "case",
+    id,
+    class: item.class,
+    verdict: verdict.id,
+    trials: await trialsOf(store, verdict, item),
+    next,
+  };
 }

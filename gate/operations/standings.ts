@@ -1,6 +1,7 @@
 import { isUnbeaten, type Standing } from "../../evals/model-standing.ts";
 import { VerdictRecord } from "../../evals/record.ts";
 import type { Decision } from "../../registry/events.ts";
+import { groupBy } from "../../registry/groups.ts";
 import { readJsonObject } from "../../registry/store/objects.ts";
 import { hasExpired } from "../../stages/promotion.ts";
 import { type Release, versionOf } from "../../stages/release.ts";
@@ -35,6 +36,9 @@ export interface Standings {
   rows: StandingRow[];
 }
 
+/** The most recently evaluated. More than this cannot be told apart on a chart. */
+const MOST_CANDIDATES = 100;
+
 type Verdicts = Release["verdicts"];
 
 /** Each bundle's newest verdict in one field. The default is the newest field with several candidates. */
@@ -48,7 +52,7 @@ export async function standings(workspace: Workspace, fieldId?: string): Promise
       : fields.find(({ id }) => id === fieldId);
   const rows: Omit<StandingRow, "unbeaten">[] = [];
   const baselines: typeof rows = [];
-  for (const event of (field && groups.get(field)) ?? []) {
+  for (const event of (field && groups.get(field)?.slice(0, MOST_CANDIDATES)) ?? []) {
     const record = await readJsonObject(workspace.store, event.verdict, VerdictRecord);
     const verdict = { id: event.verdict, decision: event.decision, expired: hasExpired(event, workspace.now()) };
     rows.push({ ...figuresOf(record.candidate, record), verdict });
@@ -58,21 +62,20 @@ export async function standings(workspace: Workspace, fieldId?: string): Promise
   return { fields, field: field ?? null, rows: rank(baseline ? [baseline, ...rows] : rows) };
 }
 
+/** Newest first. */
 function groupVerdicts(release: Release): Map<Field, Verdicts> {
-  const groups = new Map<string, Verdicts>();
-  for (const event of release.verdicts.toReversed()) {
-    if (event.subset !== undefined || event.bundle === event.baseline) continue;
-    const id = `${event.suite.slice(-12)}-${event.baseline ? versionOf(release, event.baseline).version : "alone"}`;
-    const group = groups.get(id) ?? [];
-    if (!group.some(({ bundle }) => bundle === event.bundle)) groups.set(id, [...group, event]);
-  }
+  const nameOf = (digest: string | null): string | null => digest && versionOf(release, digest).version;
+  const whole = release.verdicts.filter(({ subset, bundle, baseline }) => subset === undefined && bundle !== baseline);
+  const groups = groupBy(whole.reverse(), ({ suite, baseline }) => [
+    `${suite.slice(-12)}-${nameOf(baseline) ?? "alone"}`,
+  ]);
   return new Map(
-    [...groups].flatMap(([id, group]) =>
-      group.slice(0, 1).map(({ suite, baseline }): [Field, Verdicts] => {
-        const version = baseline && versionOf(release, baseline).version;
-        return [{ id, suite, baseline: version, candidates: group.length }, group];
-      }),
-    ),
+    [...groups].flatMap(([id, group]) => {
+      const newest = [...groupBy(group, ({ bundle }) => [bundle]).values()].flatMap((own) => own.slice(0, 1));
+      return newest.slice(0, 1).map(({ suite, baseline }): [Field, Verdicts] => {
+        return [{ id, suite, baseline: nameOf(baseline), candidates: newest.length }, newest];
+      });
+    }),
   );
 }
 

@@ -69,12 +69,19 @@ const STATES = { pass: "passed", block: "blocked", inconclusive: "inconclusive" 
   string
 >;
 
-export async function status(workspace: Workspace, { recount }: StatusOptions = {}): Promise<StatusResult> {
+/** `tally` is how it recounts. A replay passes its gateway's, which has read the stream already. */
+export async function status(
+  workspace: Workspace,
+  { recount }: StatusOptions = {},
+  tally = (phase: Phase): Promise<Summary> => new Monitor(workspace, phase).catchUp(),
+): Promise<StatusResult> {
+  const lookAt = async (phase: Phase): Promise<Look> =>
+    recount ? { summary: await tally(phase), outdated: false } : peekAt(workspace, phase);
   const release = await readRelease(workspace);
   const { active, generation } = release;
   const bundles = bundleStates(release, workspace.now()).reverse();
   const [phase, nowMs] = [phaseOf(release), workspace.now().getTime()];
-  const look = phase && (release.rollout || nowMs < phase.endMs) ? await lookAt(workspace, phase, recount) : undefined;
+  const look = phase && (release.rollout || nowMs < phase.endMs) ? await lookAt(phase) : undefined;
   const rollout = phase && look ? rolloutStatus(release, phase, look, nowMs) : null;
   const actions = await waitingActions(workspace);
   return {
@@ -94,12 +101,6 @@ export async function status(workspace: Workspace, { recount }: StatusOptions = 
     bundles,
     next: nextCommand(rollout, actions) ?? nextFor(bundles[0]),
   };
-}
-
-async function lookAt(workspace: Workspace, phase: Phase, recount = false): Promise<Look> {
-  return recount
-    ? { summary: await new Monitor(workspace, phase).catchUp(), outdated: false }
-    : peekAt(workspace, phase);
 }
 
 const OUTDATED = { kind: "hold", reason: "What the evidence allows is not known until it is counted again." } as const;

@@ -1,7 +1,7 @@
 import { badInput } from "../../registry/errors.ts";
-import type { Entry } from "../../registry/ledger.ts";
+import { phasesIn } from "../../stages/history.ts";
 import { glanceAt } from "../../stages/monitor.ts";
-import { describeStep, type Phase, phaseOf } from "../../stages/phase.ts";
+import { describeStep, type Phase } from "../../stages/phase.ts";
 import { foldLedger, versionOf } from "../../stages/release.ts";
 import type { Summary } from "../../stages/summary.ts";
 import { describeEvent } from "../reports/history.ts";
@@ -41,6 +41,7 @@ export async function timeline(workspace: Workspace): Promise<Timeline> {
   const { events, versions, generation } = await log(workspace);
   const entries = (await workspace.ledger.read()).slice(0, generation);
   const release = foldLedger(entries);
+  const beginnings = new Set(phasesIn(entries).map(({ phase }) => phase.generation));
   const moments = events.map(
     (event): Moment => ({
       type: event.type,
@@ -54,7 +55,7 @@ export async function timeline(workspace: Workspace): Promise<Timeline> {
       decision: event.type === "evaluated" ? event.decision : null,
       override: event.type === "activated" && event.override,
       unproven: "unproven" in event && event.unproven === true,
-      beginsPhase: phaseBegunBy(entries, event.generation) !== undefined,
+      beginsPhase: beginnings.has(event.generation),
     }),
   );
   const restorable = [...release.tenures.keys()]
@@ -66,7 +67,7 @@ export async function timeline(workspace: Workspace): Promise<Timeline> {
 /** What live traffic showed in the phase that an event began. After a rollback, `status` no longer has it. */
 export async function pastEvidence(workspace: Workspace, generation: number): Promise<PhaseEvidence> {
   const entries = await workspace.ledger.read();
-  const phase = phaseBegunBy(entries, generation);
+  const phase = phasesIn(entries).find((past) => past.phase.generation === generation)?.phase;
   if (!phase) throw badInput("unknown_ref", `No stage of a rollout began at generation ${generation}.`);
   return {
     generation,
@@ -76,11 +77,4 @@ export async function pastEvidence(workspace: Workspace, generation: number): Pr
     since: new Date(phase.sinceMs).toISOString(),
     evidence: await glanceAt(workspace, phase),
   };
-}
-
-function phaseBegunBy(entries: readonly Entry[], generation: number): Phase | undefined {
-  const type = entries[generation - 1]?.event.type;
-  if (type !== "rolloutStarted" && type !== "advanced" && type !== "activated") return undefined;
-  const phase = phaseOf(foldLedger(entries.slice(0, generation)));
-  return phase?.generation === generation ? phase : undefined;
 }

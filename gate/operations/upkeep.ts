@@ -9,7 +9,7 @@ import { parse } from "../../registry/parse.ts";
 import { type Contents, copyStore } from "../../registry/store/copy.ts";
 import { isDatabaseUrl, openEngine, storeLocation } from "../../registry/store/open.ts";
 import { storeOn } from "../../registry/store/store.ts";
-import { DAY_MS } from "../../stages/journal.ts";
+import { DAY_MS } from "../../registry/time.ts";
 import { type Pruned, prune } from "../../stages/prune.ts";
 import type { Workspace } from "../workspace.ts";
 

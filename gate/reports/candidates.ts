@@ -1,8 +1,9 @@
-import { dollars, milliseconds, percent, signed } from "../../evals/verdict/figures.ts";
+import { percent, signed } from "../../evals/verdict/figures.ts";
 import type { SliceSummary } from "../../evals/verdict/verdict.ts";
 import { count } from "../../registry/wording.ts";
 import type { EvaluateManyResult, EvaluateResult } from "../operations/evaluate.ts";
 import { oneLine, table, wrap } from "./layout.ts";
+import { cost, latency } from "./phrases.ts";
 
 const MOST_SLICES = 12;
 const MOST_REASONS = 3;
@@ -56,18 +57,21 @@ export function candidatesReport({ verdict, results, calls }: EvaluateManyResult
       ...slices("  ", ({ classes }) => classes, null),
       ...slices("Metric ", ({ metrics }) => metrics, null),
       ...slices("Label ", ({ labels }) => labels, 0),
-      armRow("Cost a trial", ({ costUsd }) => (costUsd === null ? "unknown" : dollars(costUsd))),
-      armRow("Latency p95", ({ p95Ms }) => (p95Ms === null ? "n/a" : milliseconds(p95Ms))),
+      armRow("Cost a trial", ({ costUsd }) => cost(costUsd)),
+      armRow("Latency p95", ({ p95Ms }) => latency(p95Ms)),
     ]),
     ...results.flatMap(({ candidate, verdict: own, reasons }) => [
       "",
       `${candidate.version} (${candidate.source}): ${own}`,
-      ...reasons.slice(0, MOST_REASONS).flatMap(({ message }) => wrap("  - ", message)),
-      ...(reasons.length > MOST_REASONS
-        ? [`  - … and ${reasons.length - MOST_REASONS} more: gate show ${candidate.version}`]
-        : []),
+      ...firstReasons(reasons, candidate.version),
     ]),
     "",
     ...[...new Set(results.flatMap(({ notes }) => notes))].flatMap((note) => wrap("Note: ", note)),
   ];
+}
+
+export function firstReasons(reasons: EvaluateResult["reasons"], version: string): string[] {
+  const lines = reasons.slice(0, MOST_REASONS).flatMap(({ message }) => wrap("  - ", message));
+  const more = reasons.length - MOST_REASONS;
+  return more > 0 ? [...lines, `  - … and ${more} more: gate show ${version}`] : lines;
 }

@@ -1,4 +1,4 @@
-import type { BrokenCase } from "../../evals/record.ts";
+import type { BrokenCase } from "../../evals/broken.ts";
 import { percent } from "../../evals/verdict/figures.ts";
 import type { SliceSummary } from "../../evals/verdict/verdict.ts";
 import { count } from "../../registry/wording.ts";

@@ -1,5 +1,5 @@
 import { toText } from "../../registry/fields.ts";
-import { visibleLines } from "./markup.ts";
+import { visibleLines } from "../../registry/wording.ts";
 
 /** One record. Text that a spreadsheet would run as a formula gets an apostrophe before it. */
 export function csvLine(cells: readonly unknown[]): string {

@@ -73,8 +73,9 @@ export function generateReport(result: GenerateResult): string[] {
 
 export function reviewReport(result: ReviewResult): string[] {
   const { file, cases, changed } = result;
+  const isChanged = new Set(changed);
   const shown = cases
-    .filter(({ id }) => changed.length === 0 || changed.includes(id))
+    .filter(({ id }) => changed.length === 0 || isChanged.has(id))
     .toSorted((a, b) => Number(a.review !== "pending") - Number(b.review !== "pending"));
   const pending = cases.filter(({ review }) => review === "pending").length;
   return [

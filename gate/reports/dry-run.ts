@@ -1,5 +1,5 @@
 import { dollars, points } from "../../evals/verdict/figures.ts";
-import { count } from "../../registry/wording.ts";
+import { count, grouped } from "../../registry/wording.ts";
 import type { DryRunResult } from "../operations/evaluate.ts";
 import { table, wrap } from "./layout.ts";
 
@@ -9,7 +9,7 @@ export function dryRunReport(plan: DryRunResult): string[] {
   const size = `${count(plan.cases, "case")}, ${count(plan.repeats, "repeat")}`;
   const seen = smallestDrop === null ? "no drop, with so few cases" : `a drop of ${points(smallestDrop)} or more`;
   const rows = [
-    ["Calls", plan.plannedCalls.toLocaleString("en-US")],
+    ["Calls", grouped(plan.plannedCalls)],
     ["Likely cost", `${cost(costUsd)}${judgeCalls > 0 ? ", without the judges" : ""}`],
     ...arms.map((arm) => [
       `  ${arm.version}`,

@@ -1,7 +1,7 @@
-import { abbreviate } from "../../registry/digest.ts";
-import { count } from "../../registry/wording.ts";
+import { abbreviate, count } from "../../registry/wording.ts";
 import type { EvidenceResult } from "../operations/evidence.ts";
-import type { PackVerification, StoreVerification } from "../operations/verify.ts";
+import type { PackVerification } from "../operations/verify-pack.ts";
+import type { StoreVerification } from "../operations/verify-store.ts";
 import { wrap } from "./layout.ts";
 
 const WORDS = { launch: "LAUNCH", "no-launch": "NO LAUNCH" };

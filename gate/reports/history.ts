@@ -1,4 +1,4 @@
-import { abbreviate } from "../../registry/digest.ts";
+import { abbreviate } from "../../registry/wording.ts";
 import { describeStep } from "../../stages/phase.ts";
 import type { LogEvent, LogResult } from "../operations/log.ts";
 import { moment, table } from "./layout.ts";

@@ -1,3 +1,4 @@
+import { groupBy } from "../../registry/groups.ts";
 import { count } from "../../registry/wording.ts";
 import type { Remark } from "../import/job.ts";
 import type { ImportResult } from "../operations/import.ts";
@@ -16,10 +17,8 @@ export function importReport({ bundles, cases, left, notes }: ImportResult): str
 }
 
 function byMessage(remarks: Remark[]): string[] {
-  const places = new Map<string, string[]>();
-  for (const { at, message } of remarks) places.set(message, [...(places.get(message) ?? []), at]);
-  return [...places].flatMap(([message, all]) => [
-    ...all.slice(0, MOST_PLACES).map((at) => `  ${at}`),
+  return [...groupBy(remarks, ({ message }) => [message])].flatMap(([message, all]) => [
+    ...all.slice(0, MOST_PLACES).map(({ at }) => `  ${at}`),
     ...(all.length > MOST_PLACES ? [`  and ${count(all.length - MOST_PLACES, "more place")}, which --json lists`] : []),
     ...wrap("    → ", message),
   ]);

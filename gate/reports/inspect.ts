@@ -1,9 +1,10 @@
 import { stringify } from "yaml";
-import { abbreviate } from "../../registry/digest.ts";
+import type { ShownTrial } from "../../evals/stored-verdict.ts";
+import { abbreviate } from "../../registry/wording.ts";
 import type { Change, DiffResult } from "../operations/diff.ts";
 import type { ShowResult } from "../operations/show.ts";
-import type { ShownTrial } from "../stored-verdict.ts";
 import { block, moment, oneLine, wrap } from "./layout.ts";
+import { resultOf } from "./phrases.ts";
 import { traceReport } from "./trace.ts";
 import { verdictReport } from "./verdict.ts";
 
@@ -30,10 +31,9 @@ export function showReport(shown: ShowResult): string[] {
 }
 
 function trialReport({ role, version, repeat, secondLook, score, labels, why, trace }: ShownTrial): string[] {
-  const result = score === null ? "no score" : score === 1 ? "pass" : "fail";
   return [
     "",
-    `${role} ${version}, ${secondLook ? "second look" : "repeat"} ${repeat + 1}: ${result}${labels ? ` [${labels.join(", ")}]` : ""}`,
+    `${role} ${version}, ${secondLook ? "second look" : "repeat"} ${repeat + 1}: ${resultOf({ score })}${labels ? ` [${labels.join(", ")}]` : ""}`,
     ...(why ? wrap("  why: ", why) : []),
     ...(trace ? traceReport(trace) : ["  (no trace is stored)"]),
   ];

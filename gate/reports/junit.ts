@@ -1,4 +1,4 @@
-import { brokeIn } from "../../evals/record.ts";
+import { brokeIn } from "../../evals/broken.ts";
 import { spanOf } from "../../evals/verdict/comparison.ts";
 import { type CaseEvidence, scoreOf } from "../../evals/verdict/evidence.ts";
 import { percent } from "../../evals/verdict/figures.ts";

@@ -1,4 +1,4 @@
-import { visible } from "../../registry/wording.ts";
+import { visibleLines } from "../../registry/wording.ts";
 
 /** Text that is already markup. Whatever is not of this class gets escaped. */
 export class Markup {
@@ -19,9 +19,4 @@ function render(part: Part): string {
   // XML has no way to write most control characters or U+FFFF, even as a reference.
   const text = visibleLines(String(part)).replace(/[\ufffe\uffff]/g, "\ufffd");
   return text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
-}
-
-/** As `visible`, but line breaks stay. */
-export function visibleLines(text: string): string {
-  return text.split("\n").map(visible).join("\n");
 }

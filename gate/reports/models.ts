@@ -1,10 +1,11 @@
-import { dollars, milliseconds, percent, signed } from "../../evals/verdict/figures.ts";
-import { count, megabytes } from "../../registry/wording.ts";
+import { percent, signed } from "../../evals/verdict/figures.ts";
+import { abbreviate, count, megabytes } from "../../registry/wording.ts";
 import type { CompareModelsResult, ModelRow } from "../operations/compare-models.ts";
 import type { CachedModel, ListModelsResult, PullResult, VerifyModelsResult } from "../operations/models.ts";
+import { firstReasons } from "./candidates.ts";
 import { oneLine, table, wrap } from "./layout.ts";
+import { cost, latency } from "./phrases.ts";
 
-const MOST_REASONS = 3;
 const HEADS = ["", "Model", "Verdict", "Score (95%)", "Change", "Unsafe", "Tok/s", "p50", "p95", "Memory", "Cost"];
 
 export function pullReport({ model, bytes, path }: PullResult): string[] {
@@ -27,7 +28,7 @@ export function verifyModelsReport({ ok, models }: VerifyModelsResult): string[]
 }
 
 function cachedCells({ sha256, sources }: CachedModel, detail: string): string[] {
-  return [sha256.slice(0, 12), detail, sources.join(", ")];
+  return [abbreviate(sha256), detail, sources.join(", ")];
 }
 
 export function modelComparisonReport(result: CompareModelsResult): string[] {
@@ -61,21 +62,14 @@ function cellsOf(row: ModelRow): string[] {
     delta ? signed(delta.mean) + spread : "",
     known(row.unsafe, String),
     known(row.tokensPerSecond, (rate) => rate.toFixed(rate < 100 ? 1 : 0)),
-    known(row.p50Ms, milliseconds),
-    known(row.p95Ms, milliseconds),
+    latency(row.p50Ms),
+    latency(row.p95Ms),
     memoryBytes === 0 ? "-" : known(memoryBytes, megabytes),
-    row.costUsd === null ? "unknown" : dollars(row.costUsd),
+    cost(row.costUsd),
   ];
 }
 
 function reasonLines({ version, verdict, reasons }: ModelRow): string[] {
   if (!verdict || verdict === "pass") return [];
-  const lines = reasons.slice(0, MOST_REASONS).flatMap(({ message }) => wrap("  - ", message));
-  const more = reasons.length - MOST_REASONS;
-  return [
-    "",
-    `${version}: ${verdict}`,
-    ...lines,
-    ...(more > 0 ? [`  - … and ${more} more: gate show ${version}`] : []),
-  ];
+  return ["", `${version}: ${verdict}`, ...firstReasons(reasons, version)];
 }

@@ -3,10 +3,10 @@ import { EPSILON } from "../../evals/stats/paired.ts";
 import { compareOn } from "../../evals/verdict/comparison.ts";
 import { type CaseEvidence, scoreOf } from "../../evals/verdict/evidence.ts";
 import { deltaOf } from "../../evals/verdict/judge.ts";
-import { groupBy } from "../../evals/verdict/slices.ts";
 import type { SliceSummary, Verdict } from "../../evals/verdict/verdict.ts";
-import { abbreviate } from "../../registry/digest.ts";
-import { count } from "../../registry/wording.ts";
+import { ownValue } from "../../registry/fields.ts";
+import { groupBy } from "../../registry/groups.ts";
+import { abbreviate, count } from "../../registry/wording.ts";
 import type { Reportable } from "./verdict.ts";
 
 /** A verdict with the scores behind it: all that a report file is made from. */
@@ -127,7 +127,7 @@ export function worstOf(slices: readonly SliceSummary[], most: number, better: 1
 
 /** What the policy says of a label. */
 export function limitOn(label: string, { never, budgets }: Policy): number | "never" | undefined {
-  return never?.includes(label) ? "never" : new Map(Object.entries(budgets ?? {})).get(label);
+  return never?.includes(label) ? "never" : ownValue(budgets, label);
 }
 
 export function isOver(rate: number | null, limit: number | "never"): boolean {

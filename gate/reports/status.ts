@@ -1,17 +1,16 @@
 import { percent } from "../../evals/verdict/figures.ts";
-import { abbreviate } from "../../registry/digest.ts";
-import { count } from "../../registry/wording.ts";
+import { abbreviate, count } from "../../registry/wording.ts";
 import type { Action } from "../../stages/actions.ts";
 import type { Summary } from "../../stages/summary.ts";
 import { FAILURES } from "../../stages/tally.ts";
 import type { RolloutStatus, StatusResult } from "../operations/status.ts";
 import { moment, table, wrap } from "./layout.ts";
+import { notEvidence } from "./phrases.ts";
 import { callText } from "./trace.ts";
 
 const MOST_ROWS = 10;
 const OUTDATED =
   "OUT OF DATE: no gateway has kept these figures current. gate status --recount reads every observation.";
-const UNCOUNTED = { keyless: "without a key", filtered: "outside the filter", shed: "shed", held: "held for approval" };
 
 export function statusReport(status: StatusResult): string[] {
   const { agent, generation, active, activeSince, override, unproven, rollout, watch, actions, gateways, bundles } =
@@ -76,12 +75,6 @@ function evidenceLines({ requests, keys, metrics, uncounted }: Summary, hasContr
       ),
     ),
   ]);
-  const leftOut = Object.entries(UNCOUNTED).flatMap(([why, words]) => {
-    const requests = Reflect.get(uncounted, why);
-    return requests > 0 ? [`${requests} ${words}`] : [];
-  });
-  return [
-    ...(requests.control + requests.candidate > 0 ? ["", ...figures] : []),
-    ...(leftOut.length > 0 ? [`  Not evidence: ${leftOut.join(", ")}.`] : []),
-  ];
+  const leftOut = notEvidence(uncounted);
+  return [...(requests.control + requests.candidate > 0 ? ["", ...figures] : []), ...(leftOut ? [`  ${leftOut}`] : [])];
 }

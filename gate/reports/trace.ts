@@ -1,8 +1,8 @@
 import type { Step, Trace } from "../../agent/trace.ts";
 import { dollars, milliseconds } from "../../evals/verdict/figures.ts";
-import type { Usage } from "../../models/model.ts";
-import { abbreviate } from "../../registry/digest.ts";
+import { abbreviate } from "../../registry/wording.ts";
 import { block, oneLine, wrap } from "./layout.ts";
+import { tokens } from "./phrases.ts";
 
 const SHOWN_CHARS = 400;
 
@@ -29,10 +29,6 @@ function label(kind: string): string {
 
 function facts(...parts: (string | false | undefined)[]): string {
   return `(${parts.filter(Boolean).join(", ")})`;
-}
-
-function tokens(usage: Usage | undefined): string {
-  return usage ? `${usage.inputTokens} tokens in, ${usage.outputTokens} out` : "";
 }
 
 function data(name: string, value: unknown): string[] {

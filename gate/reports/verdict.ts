@@ -1,10 +1,11 @@
+import type { BrokenCase } from "../../evals/broken.ts";
 import type { Insights } from "../../evals/insights.ts";
-import type { BrokenCase } from "../../evals/record.ts";
 import { dollars, milliseconds, percent, points, signed } from "../../evals/verdict/figures.ts";
 import type { ArmSummary, SliceSummary, Verdict } from "../../evals/verdict/verdict.ts";
 import { count, quote } from "../../registry/wording.ts";
 import { insightSections } from "./insights.ts";
 import { oneLine, table, WIDTH, wrap } from "./layout.ts";
+import { casesRun } from "./phrases.ts";
 
 type Arm = ArmSummary & { version?: string; source?: string };
 
@@ -47,7 +48,7 @@ function heading({ verdict, baseline, candidate, cases, partial, repeats, calls 
   const name = (arm: Arm): string => `${arm.version} (${arm.source})`;
   const arms = candidate.version && (baseline ? `${name(candidate)} against ${name(baseline)}` : name(candidate));
   const size = [
-    partial && cases < partial.of ? `${cases} of ${count(partial.of, "case")}` : count(cases, "case"),
+    casesRun({ cases, partial }),
     repeats && count(repeats, "repeat"),
     arms && calls !== undefined && count(calls, "call"),
   ];

@@ -59,6 +59,17 @@ test("only verdicts on one suite and baseline are set side by side", async () =>
   expect(rows[0].unbeaten).toBe(true);
 });
 
+test("of very many candidates, those that were evaluated last are set side by side", async () => {
+  const { gate, get, write } = await serving();
+  for (let n = 0; n < 100; n++) {
+    write(recorded(`draft${n}`, ["yes", "yes", "yes"]));
+    await gate.evaluate(`draft${n}.yaml`);
+  }
+  const { field, rows } = await get("/standings");
+  expect([field.candidates, rows.length]).toEqual([101, 101]);
+  expect(rows.map(({ version }) => version)).not.toContain("v2");
+});
+
 test("gate serve refuses two projects that name one agent", async () => {
   const twins = project({ "a/gate.yaml": settings(), "b/gate.yaml": settings() });
   expect(await twins.json("serve", "--port", "0", "--project", "a", "--project", "b")).toMatchObject({

@@ -73,8 +73,10 @@ export const controlEndpoints = [
     summary: "As gate promote. 202 means that it waits, and 409 that it was refused.",
     role: "release",
     body: Acting.extend({ ref: StoredRef, override: z.boolean().optional() }),
-    handle: async (call) =>
-      changed(call, await promote(await withCurrentProject(call.agent().workspace), call.body.ref, call.body)),
+    async handle(call) {
+      const [{ workspace, gateway }, { body }] = [call.agent(), call];
+      return changed(call, await promote(await withCurrentProject(workspace), body.ref, body, gateway.controller));
+    },
   }),
   endpoint({
     method: "post",

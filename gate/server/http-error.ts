@@ -1,5 +1,5 @@
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { GateError } from "../../registry/errors.ts";
+import { GateError, messageOf } from "../../registry/errors.ts";
 
 export class HttpError extends Error {
   constructor(
@@ -25,7 +25,7 @@ export function asHttpError(error: unknown, log: (message: string) => void): Htt
   if (error instanceof HttpError) return error;
   if (error instanceof GateError && error.blame === "input")
     return new HttpError(STATUSES[error.code] ?? 400, error.code, error.message);
-  log(error instanceof Error ? error.message : String(error));
+  log(messageOf(error));
   if (!(error instanceof GateError)) return new HttpError(500, "internal", "gate failed. Its log says why.");
   return new HttpError(
     STATUSES[error.code] ?? 502,

@@ -1,3 +1,5 @@
+import { abbreviate } from "../../registry/wording.ts";
+
 type Query = Record<string, string | number | undefined>;
 
 /** A page's address under an agent. The API's addresses have the same form, after /v1. */
@@ -7,16 +9,11 @@ export function at({ agent }: { agent: string }, parts: (string | number)[] = []
   return `/agents/${[agent, ...parts].map(encodeURIComponent).join("/")}${search}`;
 }
 
-/** The prefix by which people name a digest. */
-export function short(digest: string): string {
-  return digest.replace("sha256:", "").slice(0, 12);
-}
-
 export function verdictLink(agent: { agent: string }, id: string, query?: Query): string {
-  return at(agent, ["verdicts", short(id)], query);
+  return at(agent, ["verdicts", abbreviate(id)], query);
 }
 
 /** A case's id is the user's text, such as "..", so it cannot be part of a path. */
 export function caseLink(agent: { agent: string }, verdict: string, id: string): string {
-  return at(agent, ["verdicts", short(verdict), "case"], { id });
+  return at(agent, ["verdicts", abbreviate(verdict), "case"], { id });
 }

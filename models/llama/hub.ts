@@ -2,7 +2,7 @@ import { constants } from "node:fs";
 import { open } from "node:fs/promises";
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import * as z from "zod";
-import { badInput, GateError, messageOf, outOfReach } from "../../registry/errors.ts";
+import { badInput, GateError, interrupted, messageOf, outOfReach } from "../../registry/errors.ts";
 import { listSome, megabytes, quote } from "../../registry/wording.ts";
 import { proxySettings } from "../http.ts";
 import type { Environment } from "../secrets.ts";
@@ -146,7 +146,7 @@ export class Hub {
 }
 
 export function downloadFailure(uri: string, error: unknown, { signal }: Watch): unknown {
-  if (signal?.aborted) return outOfReach("interrupted", "Stopped. Pull it again to go on from here.");
+  if (signal?.aborted) return interrupted("Stopped. Pull it again to go on from here.");
   if (error instanceof GateError && error.code !== "download_failed") return error;
   return outOfReach("download_failed", `${uri} could not be downloaded: ${messageOf(error)}`, error);
 }

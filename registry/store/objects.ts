@@ -3,14 +3,16 @@ import { digestOf } from "../digest.ts";
 import { outOfReach } from "../errors.ts";
 import type { Store } from "./store.ts";
 
+export type Objects = Pick<Store, "getObject">;
+
 /** Reads an object that something in the store refers to, and checks it against its digest. */
-export async function readObject(store: Store, digest: string): Promise<Buffer> {
+export async function readObject(store: Objects, digest: string): Promise<Buffer> {
   const body = await store.getObject(digest);
   if (body && digestOf(body) === digest) return body;
   const problem = body ? "does not match its digest" : "is missing";
   throw outOfReach("store_corrupt", `The stored object ${digest} ${problem}. Restore the store from a backup.`);
 }
 
-export async function readJsonObject<T>(store: Store, digest: string, schema: z.ZodType<T>): Promise<T> {
+export async function readJsonObject<T>(store: Objects, digest: string, schema: z.ZodType<T>): Promise<T> {
   return schema.parse(JSON.parse((await readObject(store, digest)).toString()));
 }

@@ -1,52 +1,84 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
-import { type Client, createClient, type InValue } from "@libsql/client/sqlite3";
-import { drizzle } from "drizzle-orm/libsql/sqlite3";
-import { sql } from "drizzle-orm/sql";
-import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
+import { type SQL, sql } from "drizzle-orm/sql";
+import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";
+import Database from "libsql";
 import { codeOf } from "../errors.ts";
 import type { Engine } from "./engine.ts";
 
 const BUSY_TIMEOUT_MS = 60_000;
+/** A longer statement has a parameter for each of many rows, and seldom comes again. */
+const LONGEST_KEPT = 1000;
+
+interface Connection extends Pick<Engine, "select" | "write"> {
+  database: Database.Database;
+}
 
 export async function openSqlite(path: string): Promise<Engine> {
-  const settings = { url: pathToFileURL(path).href, timeout: BUSY_TIMEOUT_MS, concurrency: 1 };
-  const [client, quickClient] = [createClient(settings), createClient(settings)];
-  await useWriteAheadLog(client);
-  await quickClient.executeMultiple("pragma synchronous = normal");
-  const [db, quickDb] = [drizzle(client), drizzle(quickClient)];
+  const { database, select, write } = connect(path);
+  await useWriteAheadLog(database);
+  const quick = connect(path);
+  quick.database.exec("pragma synchronous = normal");
   return {
     dialect: "sqlite",
     name: path,
-    select: (query) => db.all(query),
-    write: async (query) => (await db.run(query)).rowsAffected,
-    writeQuickly: async (query) => (await quickDb.run(query)).rowsAffected,
-    script: (statements) => client.executeMultiple(`begin immediate; ${statements}; commit;`),
+    select,
+    write,
+    writeQuickly: quick.write,
+    async script(statements) {
+      try {
+        database.exec(`begin immediate; ${statements}; commit;`);
+      } finally {
+        if (database.inTransaction) database.exec("rollback");
+      }
+    },
     items: (list) => sql`json_each(${JSON.stringify(list)})`,
     async snapshot(work) {
-      const transaction = await client.transaction("read");
-      const dialect = new SQLiteAsyncDialect();
-      const select: Engine["select"] = async (query) => {
-        const { sql: text, params } = dialect.sqlToQuery(query);
-        return (await transaction.execute({ sql: text, args: params as InValue[] })).rows.map((row) => ({ ...row }));
-      };
-      await work(select).finally(() => transaction.close());
+      const view = connect(path);
+      view.database.exec("begin");
+      await work(view.select).finally(() => {
+        view.database.exec("rollback");
+        view.database.close();
+      });
     },
-    hasTable: async (name) => (await db.all(sql`select 1 from sqlite_master where name = ${name}`)).length > 0,
+    hasTable: async (name) => (await select(sql`select 1 from sqlite_master where name = ${name}`)).length > 0,
     async close() {
-      quickClient.close();
-      client.close();
+      quick.database.close();
+      database.close();
     },
   };
 }
 
+/** Preparing a statement costs more than most queries do, so each is kept until it fails. */
+function connect(path: string): Connection {
+  const database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
+  const dialect = new SQLiteSyncDialect();
+  const prepared = new Map<string, Database.Statement>();
+
+  async function execute<T>(query: SQL, use: (statement: Database.Statement, params: unknown[]) => T): Promise<T> {
+    if (!database.open) throw new Error("it has been closed");
+    const { sql: text, params } = dialect.sqlToQuery(query);
+    const statement = prepared.get(text) ?? database.prepare(text);
+    prepared.delete(text);
+    const result = use(statement, params);
+    if (text.length <= LONGEST_KEPT) prepared.set(text, statement);
+    return result;
+  }
+
+  return {
+    database,
+    select: (query) => execute(query, (statement, params) => statement.all(params)),
+    write: (query) => execute(query, (statement, params) => statement.run(params).changes),
+  };
+}
+
 /** SQLite does not wait for this one lock, so two processes that create a store together must ask again. */
-async function useWriteAheadLog(client: Client): Promise<void> {
+async function useWriteAheadLog(database: Database.Database): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await client.executeMultiple("pragma journal_mode = wal");
+      database.exec("pragma journal_mode = wal");
+      return;
     } catch (error) {
-      if (codeOf(error) !== "SQLITE_BUSY" || attempt === 100) throw error;
+      if (!String(codeOf(error)).startsWith("SQLITE_BUSY") || attempt === 100) throw error;
       await sleep(attempt);
     }
   }

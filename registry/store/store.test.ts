@@ -32,12 +32,17 @@ describe.each(ENGINES)("on %s", (engine) => {
     return { store: await connect(), connect, execute };
   }
 
-  test("objects are listed in order, a page at a time", async () => {
+  test("objects of any size are written together, past those already there, and all read back", async () => {
     const { store } = await setUp();
-    const objects = ["a", "b", "c"].map((text) => bytesObject(Buffer.from(text)));
-    await store.putObjects(objects);
-    const first = await store.listObjects("", 2);
-    expect([...first, ...(await store.listObjects(first[1], 2))]).toEqual(objects.map(({ digest }) => digest).sort());
+    const small = Array.from({ length: 2500 }, (_, n) => bytesObject(Buffer.from(`object ${n}`)));
+    const large = [1, 2, 3].map((fill) => bytesObject(Buffer.alloc(3_000_000, fill)));
+    await store.putObjects(small.slice(0, 1200));
+    await store.putObjects([...small, ...large, ...small.slice(-5)]);
+
+    const pages = [];
+    for await (const page of store.objectPages()) pages.push(page.map(({ body }) => bytesObject(body).digest));
+    expect(pages.flat().sort()).toEqual([...small, ...large].map(({ digest }) => digest).sort());
+    expect(Math.max(...pages.map(({ length }) => length))).toBeLessThanOrEqual(1000);
   });
 
   test("the database refuses to change or delete objects and ledger events", async () => {

@@ -3,13 +3,14 @@ import * as z from "zod";
 import type { StoredObject } from "../digest.ts";
 import type { Engine } from "./engine.ts";
 import { type LiveStore, liveStoreOn } from "./live.ts";
+import { Bytes, pageLength, pagesOf, type Table } from "./pages.ts";
 import { queriesOn } from "./queries.ts";
 
-const ObjectRow = z.object({ body: z.union([z.instanceof(Uint8Array), z.instanceof(ArrayBuffer)]) });
+export const OBJECTS: Table = { name: "gate_objects", key: ["digest"] };
+export const ObjectRow = z.object({ digest: z.string(), body: Bytes });
 const LedgerRow = z.object({ generation: z.int(), hash: z.string(), body: z.string() });
 export type LedgerRow = z.infer<typeof LedgerRow>;
 const AgentRow = z.object({ agent: z.string() });
-const Named = z.object({ name: z.string() });
 const SlotList = z.object({ slots: z.string().nullable() });
 const TrialRow = z.object({ slot: z.string(), createdMs: z.coerce.number(), body: z.string() });
 export type TrialRow = z.infer<typeof TrialRow>;
@@ -24,8 +25,8 @@ export interface Shelf {
 export interface Store extends LiveStore {
   putObjects(objects: readonly StoredObject[]): Promise<void>;
   getObject(digest: string): Promise<Buffer | undefined>;
-  /** Digests in order, a page at a time. */
-  listObjects(afterDigest: string, limit: number): Promise<string[]>;
+  /** Every object, a few megabytes at a time. */
+  objectPages(): AsyncIterable<z.infer<typeof ObjectRow>[]>;
   readLedger(agent: string, afterGeneration: number): Promise<LedgerRow[]>;
   /** False if the generation is taken: of two racing writers, one loses. */
   appendLedger(agent: string, row: LedgerRow): Promise<boolean>;
@@ -50,18 +51,20 @@ export function storeOn(engine: Engine): Store {
   return {
     ...liveStoreOn(queries),
     async putObjects(objects) {
-      for (const { digest, body } of objects) {
-        await write(sql`insert into gate_objects values (${digest}, ${body}) on conflict do nothing`);
+      // Writers take their locks in one order, so that two batches cannot deadlock.
+      const rest = objects.toSorted((a, b) => (a.digest < b.digest ? -1 : 1));
+      while (rest.length > 0) {
+        const page = rest.splice(0, pageLength(rest.map(({ body }) => body.length)));
+        const rows = page.map(({ digest, body }) => sql`(${digest}, ${body})`);
+        await write(sql`insert into gate_objects values ${sql.join(rows, sql`, `)} on conflict do nothing`);
       }
     },
-    async getObject(digest) {
-      const [row] = await select(ObjectRow, sql`select body from gate_objects where digest = ${digest}`);
-      return row && Buffer.from(new Uint8Array(row.body));
-    },
-    async listObjects(after, limit) {
-      const query = sql`select digest as name from gate_objects where digest > ${after} order by digest limit ${limit}`;
-      return (await select(Named, query)).map(({ name }) => name);
-    },
+
+    getObject: async (digest) =>
+      (await select(ObjectRow, sql`select * from gate_objects where digest = ${digest}`))[0]?.body,
+
+    objectPages: () => pagesOf(select, OBJECTS, ObjectRow),
+
     readLedger: (agent, after) =>
       select(
         LedgerRow,

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { writeDetails } from "../../evals/details.ts";
+import { readVerdict } from "../../evals/stored-verdict.ts";
 import { resolveRef } from "../../gate/refs.ts";
 import { readRelease, type Workspace } from "../../gate/workspace.ts";
-import { jsonObject } from "../../registry/digest.ts";
+import { bytesObject, jsonObject } from "../../registry/digest.ts";
 import type { LedgerEvent } from "../../registry/events.ts";
 import { talliesOf } from "../../stages/monitor.ts";
 import { hashKey, type Phase, phaseOf, streamOf, takesPart } from "../../stages/phase.ts";
@@ -27,24 +29,39 @@ export async function stock(canary: Canary, site: Workspace, { events, observati
   const writeCases = (count: number): void =>
     writeFileSync(join(canary.folder, "cases.json"), JSON.stringify(casesOf(count).map((row, id) => ({ id, ...row }))));
   writeCases(10);
-  await canary.gate.adopt("baseline.yaml");
-  await canary.gate.evaluate("candidate.yaml");
+  await canary.start();
+  await canary.gate.rollback();
   await addHistory(site, events);
   writeCases(cases);
   await canary.start();
   await addTraffic(site, observations);
 }
 
-/** Other bundles, each evaluated a few times. They share one real verdict of ten cases. */
+/** Other bundles, each evaluated a few times, rolled out and rolled back. Each verdict is v2's, with objects of its own. */
 async function addHistory(site: Workspace, events: number): Promise<void> {
   const { bundle } = await resolveRef(site, "v2");
-  const evaluated = (await site.ledger.read()).at(-1)?.event;
-  assert.equal(evaluated?.type, "evaluated");
+  const [evaluated, started, rolledBack] = (await site.ledger.read()).slice(-3).map(({ event }) => event);
+  assert.ok(evaluated?.type === "evaluated" && started?.type === "rolloutStarted" && rolledBack);
+  const { record, details: cases } = await readVerdict(site.store, evaluated.verdict, "");
   for (let number = 3; (await site.ledger.read()).length < events; number++) {
     const object = jsonObject({ ...bundle, prompt: `Draft ${number}. {{ ticket }}` });
+    const [version, digest] = [`v${number}`, object.digest];
     await site.store.putObjects([object]);
-    await append(site, { type: "registered", bundle: object.digest, version: `v${number}`, file: "candidate.yaml" });
-    for (let index = 0; index < VERDICTS_A_BUNDLE; index++) await append(site, { ...evaluated, bundle: object.digest });
+    await append(site, { type: "registered", bundle: digest, version, file: "candidate.yaml" });
+    let verdict = "";
+    for (let index = 0; index < VERDICTS_A_BUNDLE; index++) {
+      const details = bytesObject(writeDetails(cases, (item) => ({ ...item, id: `${item.id}-${number}-${index}` })));
+      const own = jsonObject({
+        ...record,
+        candidate: { ...record.candidate, version, digest },
+        details: details.digest,
+      });
+      verdict = own.digest;
+      await site.store.putObjects([details, own]);
+      await append(site, { ...evaluated, bundle: digest, verdict });
+    }
+    await append(site, { ...started, bundle: digest, verdict });
+    await append(site, { ...rolledBack, bundle: digest });
   }
 }
 

@@ -1,6 +1,7 @@
 import type { PlotOptions } from "@observablehq/plot";
 import type { VNode } from "preact";
 import { dollars, milliseconds, percent } from "../../../evals/verdict/figures.ts";
+import { DAY_MS } from "../../../registry/time.ts";
 import { count } from "../../../registry/wording.ts";
 import type { Arm } from "../../../stages/observation.ts";
 import type { Summary } from "../../../stages/summary.ts";
@@ -31,7 +32,6 @@ const MEASURES: Measure[] = [
 ];
 const COLOURS: Record<Arm, string> = { control: "var(--baseline)", candidate: "var(--candidate)" };
 const HEIGHT = 150;
-const DAY_MS = 86_400_000;
 
 export function ArmCharts({ series, names }: ChartsProps): VNode {
   return (

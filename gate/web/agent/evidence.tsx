@@ -2,8 +2,8 @@ import type { VNode } from "preact";
 import { percent } from "../../../evals/verdict/figures.ts";
 import type { Metric } from "../../../registry/rollout-plan.ts";
 import { count } from "../../../registry/wording.ts";
-import type { Uncounted } from "../../../stages/observation.ts";
 import type { Summary } from "../../../stages/summary.ts";
+import { notEvidence } from "../../reports/phrases.ts";
 import { Facts } from "../parts/page.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
@@ -17,13 +17,6 @@ const METRICS: Record<Metric, string> = {
   slow: "Slow replies",
   cost: "Costly replies",
 };
-const UNCOUNTED: [Uncounted, string][] = [
-  ["keyless", "without a key"],
-  ["filtered", "outside the filter"],
-  ["shed", "shed"],
-  ["held", "held for approval"],
-];
-
 interface EvidenceProps {
   evidence: Summary;
   /** The arms' names. The watch after an activation has no control. */
@@ -36,8 +29,8 @@ interface EvidenceProps {
 export function Evidence(props: EvidenceProps): VNode {
   const { evidence, control, candidate, isLive } = props;
   const { requests, keys, uncounted, series } = evidence;
-  const leftOut = UNCOUNTED.filter(([why]) => uncounted[why] > 0).map(([why, words]) => `${uncounted[why]} ${words}`);
-  const note = leftOut.length > 0 && <p class="muted small">Not evidence: {leftOut.join(", ")}.</p>;
+  const leftOut = notEvidence(uncounted);
+  const note = leftOut && <p class="muted small">{leftOut}</p>;
   if (requests.control + requests.candidate === 0) {
     return (
       <>

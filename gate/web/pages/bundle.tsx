@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
+import { abbreviate } from "../../../registry/wording.ts";
 import type { ShowResult } from "../../operations/show.ts";
 import { useData } from "../data.ts";
 import type { Agent } from "../fleet.ts";
-import { at, short, verdictLink } from "../links.ts";
+import { at, verdictLink } from "../links.ts";
 import { Badge } from "../parts/badge.tsx";
 import { type AgentProps, Card, Facts, Page } from "../parts/page.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
@@ -40,7 +41,7 @@ function Contents({ agent, shown }: { agent: Agent; shown: Extract<ShowResult, {
         <Facts
           facts={[
             ["State", <Badge key="state">{state}</Badge>],
-            ["Digest", short(digest)],
+            ["Digest", abbreviate(digest)],
             [
               "Newest verdict",
               verdict ? <a href={verdictLink(agent, verdict.id)}>{verdict.verdict}</a> : "None",

@@ -2,11 +2,11 @@ import type { PlotOptions } from "@observablehq/plot";
 import type { VNode } from "preact";
 import { useLocation } from "preact-iso/router";
 import { dollars, milliseconds, percent } from "../../../evals/verdict/figures.ts";
-import { count } from "../../../registry/wording.ts";
+import { abbreviate, count } from "../../../registry/wording.ts";
 import type { StandingRow, Standings } from "../../operations/standings.ts";
 import { useData } from "../data.ts";
 import type { Agent } from "../fleet.ts";
-import { at, short, verdictLink } from "../links.ts";
+import { at, verdictLink } from "../links.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Chart, type Plot } from "../parts/chart.tsx";
 import { type AgentProps, Card, Page } from "../parts/page.tsx";
@@ -40,7 +40,7 @@ export function ModelsPage({ agent }: AgentProps): VNode {
         {!field && <option>Choose…</option>}
         {fields.map(({ id, baseline, suite, candidates }) => (
           <option key={id} value={id}>
-            {baseline ? `against ${baseline}` : "alone"}, suite {short(suite)} ({count(candidates, "candidate")})
+            {baseline ? `against ${baseline}` : "alone"}, suite {abbreviate(suite)} ({count(candidates, "candidate")})
           </option>
         ))}
       </select>
@@ -67,6 +67,9 @@ export function ModelsPage({ agent }: AgentProps): VNode {
                 ))}
               </div>
               <Figures agent={agent} rows={rows} />
+              {field && rows.filter(({ verdict }) => verdict).length < field.candidates && (
+                <p class="muted small">Of {count(field.candidates, "candidate")}, only the newest are shown.</p>
+              )}
             </>
           )
         }

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { ownValue } from "../../../registry/fields.ts";
 import type { Tone } from "./states.tsx";
 
 /** A word that is not here is grey: only what was earned is green. */
@@ -34,7 +35,7 @@ const TONES: Record<string, Tone> = {
 };
 
 export function toneOf(word: string): Tone {
-  return (Object.hasOwn(TONES, word) && TONES[word]) || "plain";
+  return ownValue(TONES, word) ?? "plain";
 }
 
 export function Badge({ children, tone = toneOf(children) }: { children: string; tone?: Tone }): VNode {

@@ -1,7 +1,6 @@
 import { type ChangeObject, diffWordsWithSpace, structuredPatch } from "diff";
 import type { VNode } from "preact";
-import { visible } from "../../../registry/wording.ts";
-import { legible } from "./text.tsx";
+import { visible, visibleLines } from "../../../registry/wording.ts";
 
 /** Past this, two texts have little in common, and finding it would freeze the page. */
 const MOST_EDITS = 1000;
@@ -62,7 +61,9 @@ export function Marked({ words, side }: { words: Words; side: "before" | "after"
   }
   return (
     <pre>
-      {runs.map(({ text, isChanged }, index) => (isChanged ? <mark key={index}>{legible(text)}</mark> : legible(text)))}
+      {runs.map(({ text, isChanged }, index) =>
+        isChanged ? <mark key={index}>{visibleLines(text)}</mark> : visibleLines(text),
+      )}
     </pre>
   );
 }

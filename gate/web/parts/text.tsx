@@ -1,15 +1,10 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { count, visible } from "../../../registry/wording.ts";
+import { count, visibleLines } from "../../../registry/wording.ts";
 
-/** As in the terminal, invisible characters are spelt out: nobody should approve what they could not see. */
-export function legible(text: string): string {
-  return text.split("\n").map(visible).join("\n");
-}
-
-/** Text from a model, a tool or a case. Anything else is shown as JSON. */
+/** Text from a model, a tool or a case. Anything else is shown as JSON. Nobody should approve what they could not see. */
 export function Verbatim({ value }: { value: unknown }): VNode {
-  return <pre>{legible(typeof value === "string" ? value : JSON.stringify(value ?? null, null, 2))}</pre>;
+  return <pre>{visibleLines(typeof value === "string" ? value : JSON.stringify(value ?? null, null, 2))}</pre>;
 }
 
 const UNITS = [

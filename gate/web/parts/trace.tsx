@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Step, Trace } from "../../../agent/trace.ts";
 import { dollars, milliseconds } from "../../../evals/verdict/figures.ts";
-import type { Usage } from "../../../models/model.ts";
 import { visible } from "../../../registry/wording.ts";
+import { tokens } from "../../reports/phrases.ts";
 import { Badge } from "./badge.tsx";
 import { Notice } from "./states.tsx";
 import { Verbatim } from "./text.tsx";
@@ -64,10 +64,6 @@ function StepRow({ kind, title, status, facts, parts }: Line & { kind: string })
       )}
     </li>
   );
-}
-
-function tokens(usage: Usage | undefined): string | undefined {
-  return usage && `${usage.inputTokens} tokens in, ${usage.outputTokens} out`;
 }
 
 function lineOf(step: Step): Line {

@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { useLocation } from "preact-iso/router";
+import type { ShownTrial } from "../../../evals/stored-verdict.ts";
 import { visible } from "../../../registry/wording.ts";
 import type { ShowResult } from "../../operations/show.ts";
-import type { ShownTrial } from "../../stored-verdict.ts";
+import { resultOf } from "../../reports/phrases.ts";
 import { useData } from "../data.ts";
 import { at, verdictLink } from "../links.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -64,10 +65,6 @@ interface ArmProps {
   trial: ShownTrial;
   choose(trial: ShownTrial | undefined): void;
   words: Words | undefined;
-}
-
-function resultOf({ score }: ShownTrial): string {
-  return score === null ? "no score" : score === 1 ? "pass" : "fail";
 }
 
 function Arm({ trials, trial, choose, words }: ArmProps): VNode {

@@ -2,12 +2,12 @@ import type { VNode } from "preact";
 import { useLocation } from "preact-iso/router";
 import type { Breakdown, CaseFilter, CaseRow } from "../../../evals/case-index.ts";
 import { percent } from "../../../evals/verdict/figures.ts";
-import { clip, quote, visible } from "../../../registry/wording.ts";
+import { abbreviate, clip, grouped, quote, visible } from "../../../registry/wording.ts";
 import type { CasePage } from "../../operations/cases.ts";
 import type { ShownVerdict } from "../../operations/show.ts";
 import { useData } from "../data.ts";
 import type { Agent } from "../fleet.ts";
-import { at, caseLink, short, verdictLink } from "../links.ts";
+import { at, caseLink, verdictLink } from "../links.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Card } from "../parts/page.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
@@ -44,7 +44,7 @@ export function Cases({ agent, verdict, counts }: CasesProps): VNode {
   const [search, page] = [query.search ?? "", Math.max(1, Number.parseInt(query.page ?? "", 10) || 1)];
   const offset = (page - 1) * PAGE_SIZE;
   const found = useData<CasePage>(
-    at(agent, ["verdicts", short(verdict.id), "cases"], { filter, search, offset, limit: PAGE_SIZE }),
+    at(agent, ["verdicts", abbreviate(verdict.id), "cases"], { filter, search, offset, limit: PAGE_SIZE }),
   );
   const link = (change: object): string => verdictLink(agent, verdict.id, { filter, search, ...change });
   const offered = Object.keys(FILTERS)
@@ -65,7 +65,7 @@ export function Cases({ agent, verdict, counts }: CasesProps): VNode {
       <nav class="filters" aria-label="Filter the cases">
         {offered.map((name) => (
           <a key={name} href={link({ filter: name })} aria-current={name === filter}>
-            {FILTERS[name].name} <span>{counts?.[name].toLocaleString("en-US") ?? "…"}</span>
+            {FILTERS[name].name} <span>{counts ? grouped(counts[name]) : "…"}</span>
           </a>
         ))}
       </nav>

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import type { Breakdown } from "../../../evals/case-index.ts";
 import type { Interval } from "../../../evals/stats/proportion.ts";
-import { dollars, milliseconds, percent, points, signed } from "../../../evals/verdict/figures.ts";
+import { percent, points, signed } from "../../../evals/verdict/figures.ts";
 import type { ArmSummary, SliceSummary } from "../../../evals/verdict/verdict.ts";
-import { count, visible } from "../../../registry/wording.ts";
+import { count, grouped, visible } from "../../../registry/wording.ts";
 import type { ShownVerdict } from "../../operations/show.ts";
+import { cost, latency } from "../../reports/phrases.ts";
 import type { Resource } from "../data.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Card, Facts } from "../parts/page.tsx";
@@ -43,8 +44,8 @@ export function Overall({ verdict }: { verdict: ShownVerdict }): VNode {
         facts={[
           fact("Score", ({ score }) => percent(score)),
           ...change,
-          fact("Latency p95", ({ p95Ms }) => (p95Ms === null ? "n/a" : milliseconds(p95Ms))),
-          fact("Cost a trial", ({ costUsd }) => (costUsd === null ? "unknown" : dollars(costUsd))),
+          fact("Latency p95", ({ p95Ms }) => latency(p95Ms)),
+          fact("Cost a trial", ({ costUsd }) => cost(costUsd)),
           ["Missing", count(missing, "trial")],
         ]}
       />
@@ -118,7 +119,7 @@ function SliceCard({ verdict, title, name, rows, better }: SliceProps): VNode {
               </>
             ),
           },
-          { name: "Cases", look: "number", cell: ({ cases }) => cases.toLocaleString("en-US") },
+          { name: "Cases", look: "number", cell: ({ cases }) => grouped(cases) },
           isPaired && { name: "Baseline", look: "number", cell: ({ baseline }) => percent(baseline) },
           { name: "Candidate", look: "number", cell: ({ candidate }) => percent(candidate) },
           isPaired && { name: "Change", look: "number", cell: ({ change }) => signed(change) },

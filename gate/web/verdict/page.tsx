@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import type { Breakdown } from "../../../evals/case-index.ts";
-import { count, visible } from "../../../registry/wording.ts";
+import { abbreviate, count, visible } from "../../../registry/wording.ts";
 import type { ShownVerdict, ShowResult } from "../../operations/show.ts";
+import { casesRun } from "../../reports/phrases.ts";
 import { StartButton } from "../agent/controls.tsx";
 import { type Resource, useData } from "../data.ts";
 import type { Agent } from "../fleet.ts";
-import { at, short } from "../links.ts";
+import { at } from "../links.ts";
 import { toneOf } from "../parts/badge.tsx";
 import { type AgentProps, Page } from "../parts/page.tsx";
 import { Empty, Loaded, Notice } from "../parts/states.tsx";
@@ -45,8 +46,8 @@ interface VerdictProps {
 
 function describe({ id, baseline, candidate, cases, repeats, partial }: ShownVerdict): string {
   const arms = [candidate, baseline].flatMap((arm) => (arm ? `${arm.version} (${arm.source})` : []));
-  const size = partial && cases < partial.of ? `${cases} of ${count(partial.of, "case")}` : count(cases, "case");
-  return [arms.join(" against "), size, count(repeats, "repeat"), short(id)].join(" · ");
+  const size = casesRun({ cases, partial });
+  return [arms.join(" against "), size, count(repeats, "repeat"), abbreviate(id)].join(" · ");
 }
 
 function Actions({ agent, verdict: { id, baseline, candidate } }: VerdictProps): VNode {
