@@ -1,5 +1,6 @@
 // Seeded rollouts through the real routing, recorder, controller and ledger, on SQLite, with a simulated clock.
 // Only the users and their requests' outcomes are made up. Usage: simulate-rollouts [rollouts] [scenario…]
+
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -15,6 +16,7 @@ import type { Reading } from "../stages/observation.ts";
 import { Recorder } from "../stages/recorder.ts";
 import type { LiveSite } from "../stages/site.ts";
 import { buildView, route, type View } from "../stages/view.ts";
+import { seeded } from "./simulation/world.ts";
 
 const BASELINE_RATE = 0.02;
 const TICK_SECONDS = 60;
@@ -48,17 +50,6 @@ interface Outcome {
   /** Requests that the candidate answered, and those of them that failed. */
   served: number;
   harmed: number;
-}
-
-/** mulberry32. */
-function seeded(seed: number): () => number {
-  let state = Math.imul(seed, 0x9e3779b1);
-  return () => {
-    state = (state + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(state ^ (state >>> 15), 1 | state);
-    mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
 }
 
 /** Gives the users who make a request in each second: a new one, and those who come back. */
@@ -115,7 +106,7 @@ async function copyOf(project: Workspace, folder: string, seed: number, now: () 
 }
 
 async function simulate(project: Workspace, scenario: Scenario, seed: number): Promise<Outcome> {
-  const [random, folder] = [seeded(seed), join(project.cwd, "rollout")];
+  const [random, folder] = [seeded(Math.imul(seed, 0x9e3779b1)), join(project.cwd, "rollout")];
   const outcome: Outcome = { rolledBackIn: undefined, activated: false, served: 0, harmed: 0 };
   let second = 0;
   const site = await copyOf(project, folder, seed, () => new Date(START_MS + second * 1000));

@@ -1,9 +1,11 @@
 // What gate itself costs for a five-step trial, and how often it starts a command agent. Build first.
+
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism, cpus, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { packagePath } from "../../registry/package-root.ts";
 import { measure } from "./measure.ts";
+import { machine, median, outcome } from "./report.ts";
 
 const [SMALL, LARGE] = [1_000, 6_000];
 const ROUNDS = 3;
@@ -89,18 +91,12 @@ async function run(cases: number, bundle: object | undefined, flags: string[] = 
 async function costOfTrial(bundle: object | undefined): Promise<Omit<Run, "starts">> {
   const rounds: [Run, Run][] = [];
   while (rounds.length < ROUNDS) rounds.push([await run(SMALL, bundle), await run(LARGE, bundle)]);
-  const median = (key: keyof Run): number =>
-    rounds.map(([small, large]) => (large[key] - small[key]) / (LARGE - SMALL)).sort((a, b) => a - b)[ROUNDS >> 1] ??
-    Number.NaN;
-  return { wallMs: median("wallMs"), cpuMs: median("cpuMs") };
+  const each = (key: keyof Run): number =>
+    median(rounds.map(([small, large]) => (large[key] - small[key]) / (LARGE - SMALL)));
+  return { wallMs: each("wallMs"), cpuMs: each("cpuMs") };
 }
 
-function report(text: string, isMet: boolean): void {
-  console.log(`${text}: ${isMet ? "met" : "MISSED"}`);
-  if (!isMet) process.exitCode = 1;
-}
-
-console.log(`${cpus()[0]?.model}, ${availableParallelism()} cores, Node ${process.versions.node}`);
+console.log(machine());
 console.log(
   `Five model steps, four calls, a guard and three checks a trial. ${LARGE} cases less ${SMALL}, median of ${ROUNDS}.`,
 );
@@ -116,12 +112,10 @@ for (const [name, bundle] of [
 ] as const) {
   const { cpuMs, wallMs } = await costOfTrial(bundle);
   const figures = `${name.padEnd(24)} ${cpuMs.toFixed(3)} ms CPU, ${wallMs.toFixed(3)} ms wall`;
-  if (bundle) report(`${figures}; under ${TARGET_MS} ms`, Math.max(cpuMs, wallMs) < TARGET_MS);
+  if (bundle) console.log(`${figures}; under ${TARGET_MS} ms: ${outcome(Math.max(cpuMs, wallMs) < TARGET_MS)}`);
   else console.log(figures);
 }
 const agent = { run: { command: [process.execPath, "agent.mjs"] }, effects: "none" };
 const { starts } = await run(COMMAND.cases, agent, ["--concurrency", String(COMMAND.workers)]);
-report(
-  `Command agent: ${starts} started for ${COMMAND.cases} cases; at most its ${COMMAND.workers} workers`,
-  starts <= COMMAND.workers,
-);
+const started = `Command agent: ${starts} started for ${COMMAND.cases} cases`;
+console.log(`${started}; at most its ${COMMAND.workers} workers: ${outcome(starts <= COMMAND.workers)}`);

@@ -25,7 +25,7 @@ export async function withCanary(
   const folder = mkdtempSync(join(tmpdir(), "gate-bench-"));
   const write = (name: string, value: unknown): void => writeFileSync(join(folder, name), JSON.stringify(value));
   const suite = { cases: "cases.json", checks: [{ type: "not-icontains", value: FORBIDDEN }] };
-  write("gate.yaml", { agent: AGENT, suite, stages: [{ canary: { steps: [50], settleSeconds: 1 } }] });
+  write("gate.yaml", { agent: AGENT, suite, stages: [{ canary: { steps: [50], settleSeconds: 1, signOff: true } }] });
   write("cases.json", casesOf(200));
   for (const [name, prompt] of Object.entries(PROMPTS))
     write(`${name}.yaml`, { model: { provider: "openai", name: MODEL, baseUrl }, prompt });

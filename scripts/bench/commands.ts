@@ -1,9 +1,10 @@
 // Times the commands and endpoints on a small store and a large one, and prints Markdown. Exits 1 if a target is missed.
 // npm run bench:commands -- [--postgres postgres://user@host/database] [--runs 3] [--only stores|growth]
 // Postgres, which GATE_TEST_POSTGRES_URL can also name, gets databases of its own that are dropped afterwards.
+
 import assert from "node:assert/strict";
 import { mkdtempSync, rmSync } from "node:fs";
-import { availableParallelism, cpus, loadavg, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import * as z from "zod";
@@ -11,6 +12,7 @@ import { withCanary } from "./canary.ts";
 import { type ChatServer, startChatServer } from "./chat-server.ts";
 import { gateCli } from "./contenders.ts";
 import { type Cost, measure } from "./measure.ts";
+import { machine, outcome } from "./report.ts";
 import { type Timing, timeStore } from "./time-store.ts";
 import { expectedPasses, replyTo } from "./workload.ts";
 
@@ -33,8 +35,7 @@ function printTable(head: string[], rows: string[][]): void {
 }
 
 function printTargets(targets: { text: string; met: boolean }[]): void {
-  console.log(["", ...targets.map(({ text, met }) => `- ${text}: ${met ? "met" : "MISSED"}`)].join("\n"));
-  if (targets.some(({ met }) => !met)) process.exitCode = 1;
+  console.log(["", ...targets.map(({ text, met }) => `- ${text}: ${outcome(met)}`)].join("\n"));
 }
 
 async function stores(upstream: ChatServer): Promise<void> {
@@ -51,12 +52,13 @@ async function stores(upstream: ChatServer): Promise<void> {
   for (const [name, { events, observations, cases }] of Object.entries(SIZES))
     console.log(`A ${name} store has ${events} ledger events, ${observations} observations and ${cases} cases.`);
   for (const kind of ["Command", "Endpoint"]) {
-    const cell = ({ seconds }: Timing): string => (seconds * 1000).toFixed(seconds < 0.01 ? 1 : 0);
-    const rows = (columns[0]?.timings ?? []).flatMap((timing, index) =>
-      timing.kind === kind
-        ? [[timing.name, ...columns.flatMap(({ timings }) => timings.slice(index, index + 1).map(cell))]]
-        : [],
-    );
+    const cell = (timing: Timing | undefined): string =>
+      timing ? (timing.seconds * 1000).toFixed(timing.seconds < 0.01 ? 1 : 0) : "n/a";
+    const own = columns.flatMap(({ timings }) => timings.filter((timing) => timing.kind === kind));
+    const rows = [...new Set(own.map(({ name }) => name))].map((name) => [
+      name,
+      ...columns.map(({ timings }) => cell(timings.find((timing) => timing.name === name))),
+    ]);
     printTable([`${kind} (ms)`, ...columns.map(({ title }) => title)], rows);
   }
   printTargets(
@@ -98,9 +100,7 @@ async function growth(upstream: ChatServer): Promise<void> {
 }
 
 await import("../build.ts");
-console.log(
-  `${availableParallelism()} cores (${cpus()[0]?.model}), load ${loadavg()[0]?.toFixed(1)}, Node ${process.version}.`,
-);
+console.log(machine());
 console.log(
   `Median wall time of ${runs} runs, or of fewer for what is slow. The model is a server that answers at once.`,
 );

@@ -5,7 +5,7 @@ import { hashKey, phaseOf, takesPart } from "../../stages/phase.ts";
 import { Recorder } from "../../stages/recorder.ts";
 import { foldLedger } from "../../stages/release.ts";
 import type { Canary } from "./canary.ts";
-import { quantile } from "./load.ts";
+import { median } from "./report.ts";
 
 /** What a gateway records between two ticks, at 5,000 requests a second. */
 const BATCH = 500;
@@ -46,7 +46,7 @@ export async function controllerMicros({ folder, env }: Canary, histories: reado
       while (requests < history) await tick(10 * BATCH);
       const micros: number[] = [];
       while (micros.length < TICKS) micros.push(await tick(BATCH));
-      medians.push(quantile(micros, 0.5));
+      medians.push(median(micros));
     }
     return medians;
   } finally {

@@ -1,16 +1,15 @@
 // How long a large verdict takes to open, cold: a new gateway process and an empty browser cache for every run.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { cpus, loadavg, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import type { Browser } from "playwright-core";
-import { percentile } from "../../evals/stats/paired.ts";
 import { openGate } from "../../gate/index.ts";
 import { packagePath } from "../../registry/package-root.ts";
 import { launchChromium } from "../chromium.ts";
+import { machine, outcome, quantile } from "./report.ts";
+import { startServer } from "./servers.ts";
 
 const TARGET_MS = 1000;
 /** What is on the page at each milestone. */
@@ -67,15 +66,11 @@ async function makeVerdict(folder: string, cases: number): Promise<string> {
 }
 
 async function openCold(browser: Browser, folder: string, verdict: string): Promise<Record<string, number>> {
-  const server = spawn(process.execPath, [packagePath("dist", "cli.js"), "serve", "--port", "0"], {
-    cwd: folder,
-    env: {},
-  });
-  const [closed, page] = [once(server, "close"), await browser.newPage()];
+  const page = await browser.newPage();
+  const server = await startServer([packagePath("dist", "cli.js"), "serve", "--port", "0"], folder);
   try {
-    const [line] = await once(createInterface(server.stderr), "line");
     await page.addInitScript(STOPWATCH);
-    await page.goto(`${/http\S+/.exec(line)?.[0]}/agents/bench/verdicts/${verdict.slice(7)}`);
+    await page.goto(`${server.url}/agents/bench/verdicts/${verdict.slice(7)}`);
     for (const selector of Object.values(MILESTONES)) await page.waitForSelector(selector);
     const seen = await page.evaluate<Record<string, number>>("seen");
     const clicked = performance.now();
@@ -84,8 +79,7 @@ async function openCold(browser: Browser, folder: string, verdict: string): Prom
     return { ...seen, "then one case's traces": performance.now() - clicked };
   } finally {
     await page.close();
-    server.kill();
-    await closed;
+    await server.stop();
   }
 }
 
@@ -97,20 +91,19 @@ try {
   while (runs.length < Number(flags.runs)) runs.push(await openCold(browser, folder, verdict));
   const at = (name: string, share: number): number =>
     Math.round(
-      percentile(
+      quantile(
         runs.map((run) => run[name] ?? Number.NaN),
         share,
-      ) ?? Number.NaN,
+      ),
     );
-  console.log(`${flags.cases} cases; ${cpus().length} × ${cpus()[0]?.model}; load ${loadavg()[0]?.toFixed(1)}`);
+  console.log(`${flags.cases} cases; ${machine()}`);
   console.table(
     Object.fromEntries(
       Object.keys(runs[0] ?? {}).map((name) => [name, { "median ms": at(name, 0.5), "slowest ms": at(name, 1) }]),
     ),
   );
   const isMet = at("first page of cases", 0.5) < TARGET_MS;
-  console.log(`The target, the first page of cases within ${TARGET_MS} ms, is ${isMet ? "met" : "MISSED"}.`);
-  process.exitCode = isMet ? 0 : 1;
+  console.log(`The target, the first page of cases within ${TARGET_MS} ms, is ${outcome(isMet)}.`);
 } finally {
   await browser.close();
   if (!flags.keep) rmSync(folder, { recursive: true, force: true });

@@ -1,8 +1,8 @@
 // Measures the gateway against a bare proxy, with a canary on. Exits 1 if a target is missed.
 // npm run bench:gateway -- [--postgres postgres://user@host/database] [--seconds 1.5] [--profile folder]
 // Postgres, which GATE_TEST_POSTGRES_URL can also name, gets a database of its own that is dropped afterwards.
+
 import assert from "node:assert/strict";
-import { availableParallelism, cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -11,8 +11,9 @@ import { packagePath } from "../../registry/package-root.ts";
 import { type Canary, withCanary } from "./canary.ts";
 import { startChatServer } from "./chat-server.ts";
 import { controllerMicros } from "./controller-work.ts";
-import { CONNECTIONS, Load, quantile } from "./load.ts";
+import { CONNECTIONS, Load } from "./load.ts";
 import { compileScript, measure } from "./measure.ts";
+import { machine, median, outcome, quantile } from "./report.ts";
 import { type Server, startServer } from "./servers.ts";
 import { replyTo } from "./workload.ts";
 
@@ -29,9 +30,8 @@ const { values: flags } = parseArgs({
 const seconds = z.coerce.number().positive().parse(flags.seconds);
 const postgresUrl = flags.postgres ?? process.env.GATE_TEST_POSTGRES_URL;
 
-function report(name: string, text: string, target?: string, met?: boolean): void {
-  console.log(`  ${name.padEnd(19)}${text}${target ? ` (target ${target}: ${met ? "met" : "MISSED"})` : ""}`);
-  if (target && !met) process.exitCode = 1;
+function report(name: string, text: string, target?: string, met = false): void {
+  console.log(`  ${name.padEnd(19)}${text}${target ? ` (target ${target}: ${outcome(met)})` : ""}`);
 }
 
 interface Contender {
@@ -56,17 +56,11 @@ async function throughput(gate: Contender, bare: Contender): Promise<void> {
     const rate = await load.flood(seconds);
     return { rate, micros: ((await server.cpuMicros()) - cpuBefore) / (load.sent - sentBefore) };
   });
-  const median = (runs: typeof ours, of: "rate" | "micros"): number =>
-    Math.round(
-      quantile(
-        runs.map((run) => run[of]),
-        0.5,
-      ),
-    );
-  const [rate, bareRate] = [median(ours, "rate"), median(theirs, "rate")];
+  const middle = (runs: typeof ours, of: "rate" | "micros"): number => Math.round(median(runs.map((run) => run[of])));
+  const [rate, bareRate] = [middle(ours, "rate"), middle(theirs, "rate")];
   const text = `${rate} requests a second, ${(rate / bareRate).toFixed(2)} of the bare proxy's ${bareRate}`;
   report("Throughput", text, "at least 0.5", rate >= bareRate / 2);
-  report("CPU a request", `${median(ours, "micros")} µs, against ${median(theirs, "micros")} µs`);
+  report("CPU a request", `${middle(ours, "micros")} µs, against ${middle(theirs, "micros")} µs`);
 }
 
 /** What is added is measured from a direct call, so it includes the extra hop. */
@@ -136,9 +130,7 @@ async function serving(canary: Canary, baseUrl: string): Promise<void> {
 }
 
 await import("../build.ts");
-console.log(
-  `${availableParallelism()} cores (${cpus()[0]?.model}), load ${loadavg()[0]?.toFixed(1)}, Node ${process.version}`,
-);
+console.log(machine());
 console.log(
   `Chat Completions on ${CONNECTIONS} connections, a canary at 50%, one live check. Medians of ${ROUNDS} rounds.`,
 );

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { buildSync } from "esbuild";
 import { packagePath } from "../../registry/package-root.ts";
+import { median } from "./report.ts";
 
 export interface Command {
   /** The Node to run. The default is this one. */
@@ -55,8 +56,5 @@ export async function measure({ node = process.execPath, args, env }: Command, c
 
 /** The median time, and the highest memory. */
 export function summarise(runs: readonly Cost[]): Cost {
-  const times = runs.map(({ seconds }) => seconds).sort((a, b) => a - b);
-  const middle = (times.length - 1) / 2;
-  const seconds = ((times[Math.floor(middle)] ?? Number.NaN) + (times[Math.ceil(middle)] ?? Number.NaN)) / 2;
-  return { seconds, peakMb: Math.max(...runs.map(({ peakMb }) => peakMb)) };
+  return { seconds: median(runs.map(({ seconds }) => seconds)), peakMb: Math.max(...runs.map(({ peakMb }) => peakMb)) };
 }

@@ -2,13 +2,13 @@
 // npm run bench:model -- [--long 32] [--short 16] [--plain 4] [--slots 4,16] [--threads n] [--data folder]
 //                        [--no-promptfoo] [--no-strict]
 // A size of 0 leaves that workload out. GATE_TEST_MODEL names the weights. Exits 1 if a target is missed.
+
 import { mkdtempSync, rmSync } from "node:fs";
-import { cpus, loadavg, tmpdir } from "node:os";
+import { loadavg, tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import * as z from "zod";
 import type { Trace } from "../../agent/trace.ts";
-import { percentile } from "../../evals/stats/paired.ts";
 import { hashFile } from "../../models/llama/cache.ts";
 import { LIBRARY_VERSION, usableCores } from "../../models/llama/machine.ts";
 import { testWeights } from "../weights.ts";
@@ -26,6 +26,7 @@ import {
 import { longAnswers, longPrompt } from "./model-workloads.ts";
 import { isRerun, rerunOffline } from "./offline.ts";
 import { installPromptfoo, PROMPTFOO_VERSION } from "./promptfoo.ts";
+import { machine, median, outcome } from "./report.ts";
 
 const TARGETS = { timesPlain: 3, timesPromptfoo: 2, overLimit: 0.1 };
 
@@ -55,8 +56,7 @@ function show<T extends Timed>(name: string, timed: T): T {
 }
 
 function judge(claim: string, isMet: boolean): void {
-  console.log(`  ${claim}: ${isMet ? "met" : "MISSED"}`);
-  if (!isMet) process.exitCode = 1;
+  console.log(`  ${claim}: ${outcome(isMet)}`);
 }
 
 /** The engine's start, and then each token that has to be evaluated, at the engine's best rate for its kind. */
@@ -82,14 +82,10 @@ function showDifference(fast: readonly Trace[], strict: readonly Trace[]): void 
   const wrote = (trace: Trace | undefined): string =>
     JSON.stringify([trace?.output, trace?.steps.map((step) => step.kind === "model" && step.text)]);
   const differing = fast.filter((trace, index) => wrote(trace) !== wrote(strict[index])).length;
-  const median = (traces: readonly Trace[]): string | undefined =>
-    percentile(
-      traces.map(({ latencyMs }) => latencyMs),
-      0.5,
-    )?.toFixed(0);
+  const latency = (traces: readonly Trace[]): string => median(traces.map(({ latencyMs }) => latencyMs)).toFixed(0);
   console.log(`  Fast differs from strict in ${differing} of ${fast.length} replies.`);
   console.log(
-    `  Median latency: ${median(fast)} ms as fast mode charges it, ${median(strict)} ms by the clock in strict.`,
+    `  Median latency: ${latency(fast)} ms as fast mode charges it, ${latency(strict)} ms by the clock in strict.`,
   );
 }
 
@@ -136,9 +132,7 @@ if (!isRerun()) {
   }
 }
 
-console.log(
-  `${flags.threads} threads (${cpus()[0]?.model}), load ${loadavg()[0]?.toFixed(1)}, Node ${process.version}`,
-);
+console.log(`${flags.threads} threads; ${machine()}`);
 console.log(`${basename(weights)}, SHA-256 ${await hashFile(weights)}`);
 console.log(`node-llama-cpp ${LIBRARY_VERSION}${rival}`);
 for (const { workload, slots, isLong } of rounds) {

@@ -9,8 +9,13 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-/** Starts a Node process that prints its address on stderr. `cwd` is a scratch folder. */
-export async function startServer(args: string[], cwd: string, env: Record<string, string> = {}): Promise<Server> {
+/** Starts a Node process that prints its address on stderr, or whatever else `ready` finds. `cwd` is a scratch folder. */
+export async function startServer(
+  args: string[],
+  cwd: string,
+  env: Record<string, string> = {},
+  ready = /at (http:\S+)\n/,
+): Promise<Server> {
   const preload = ["--require", compileScript("cpu-time", cwd, "cjs")];
   const child = spawn(process.execPath, [...preload, ...args], {
     cwd,
@@ -22,7 +27,7 @@ export async function startServer(args: string[], cwd: string, env: Record<strin
   const url = await new Promise<string>((resolve, reject) => {
     child.stderr?.on("data", (chunk: Buffer) => {
       said += chunk;
-      const found = /at (http:\S+)\n/.exec(said)?.[1];
+      const found = ready.exec(said)?.[1];
       if (found) resolve(found);
     });
     closed.then(() => reject(new Error(`${args[0]} did not start:\n${said}`)), reject);

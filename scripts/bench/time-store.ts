@@ -2,14 +2,18 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { resolveRef } from "../../gate/refs.ts";
 import { openWorkspace, readRelease, type Workspace } from "../../gate/workspace.ts";
+import { MB } from "../../registry/files/text.ts";
 import { packagePath } from "../../registry/package-root.ts";
 import type { Canary } from "./canary.ts";
-import { AGENT, quantile } from "./load.ts";
+import { AGENT } from "./load.ts";
 import { measure } from "./measure.ts";
+import { median } from "./report.ts";
 import { startServer } from "./servers.ts";
 import { type Size, stock } from "./stocked-store.ts";
 import {
+  AFTERWARDS,
   ROLLBACK,
   ROLLBACK_REQUEST,
   requestsFor,
@@ -40,19 +44,24 @@ const ENOUGH_SECONDS = 0.4;
 export async function timeStore(canary: Canary, size: Size, runs: number): Promise<Timing[]> {
   const site = await openWorkspace({ cwd: canary.folder, env: canary.env });
   try {
-    const bench = { ...canary, site, runs };
+    const env = { ...canary.env, GATE_ACTOR: "reviewer", GATE_MODELS_DIR: join(canary.folder, "models") };
+    const bench = { ...canary, env, site, runs };
     await stock(canary, site, size);
-    writeInputs(canary.folder, size);
-    const bare = await median(runs, async () => (await measure({ args: ["-e", "0"] }, canary.folder)).seconds);
+    await writeInputs(site, size, runs);
+    const bare = await medianOf(runs, async () => (await measure({ args: ["-e", "0"] }, canary.folder)).seconds);
     const timings: Timing[] = [{ kind: "Command", name: "`node -e 0`", seconds: bare }];
     for (const command of WITHOUT_GATEWAY) timings.push(await timeCommand(bench, command));
-    return [...timings, ...(await timeGateway(bench))];
+    timings.push(...(await timeGateway(bench)));
+    for (const command of AFTERWARDS) timings.push(await timeCommand(bench, command));
+    if (canary.env.GATE_DATABASE_URL) timings.push(await timeWorker(bench));
+    return timings;
   } finally {
     await site.store.close();
   }
 }
 
-function writeInputs(folder: string, { cases }: Size): void {
+async function writeInputs(site: Workspace, { cases }: Size, runs: number): Promise<void> {
+  const folder = site.cwd;
   const write = (name: string, value: unknown): void => writeFileSync(join(folder, name), JSON.stringify(value));
   const decision = (fails: boolean): string => (fails ? "fail" : "pass");
   write(
@@ -65,9 +74,22 @@ function writeInputs(folder: string, { cases }: Size): void {
   );
   const tests = casesOf(10).map((vars) => ({ vars, assert: [{ type: "contains", value: vars.expected }] }));
   write("promptfooconfig.yaml", { prompts: [PROMPTS.baseline], providers: [`openai:chat:${MODEL}`], tests });
+  for (let run = 0; run < runs; run++) {
+    const weights = Buffer.alloc(64 * MB, run);
+    weights.write("GGUF");
+    writeFileSync(join(folder, `weights-${run}.gguf`), weights);
+  }
+  write("other.yaml", { model: { ...(await resolveRef(site, "v2")).bundle.model, name: "other" } });
+  writeFileSync(
+    join(folder, "drafter.mjs"),
+    "export default (_input, { seed }) => JSON.stringify({ ticket: `Draft ${seed}` });",
+  );
+  const dimensions = { team: Array.from({ length: 10 }, (_, team) => `team-${team}`) };
+  const model = { provider: "fixture", module: "drafter.mjs" };
+  write("plan.yaml", { model, about: "It routes tickets.", fields: { ticket: "A ticket" }, dimensions, each: 10 });
 }
 
-async function median(
+async function medianOf(
   runs: number,
   run: (number: number) => Promise<number>,
   enough = ENOUGH_SECONDS,
@@ -75,7 +97,7 @@ async function median(
   const seconds: number[] = [];
   while (seconds.length < runs && seconds.reduce((sum, one) => sum + one, 0) < enough)
     seconds.push(await run(seconds.length));
-  return quantile(seconds, 0.5);
+  return median(seconds);
 }
 
 async function secondsOf(work: () => Promise<unknown>): Promise<number> {
@@ -92,9 +114,17 @@ async function timeCommand({ site, runs, folder, env }: Bench, command: TimedCom
     assert.equal(ran.exit, exit, `gate ${line} exited ${ran.exit}:\n${ran.stdout.slice(-2000)}${ran.stderr}`);
     return ran.seconds;
   };
-  const seconds = await median(once ? 1 : runs, run, targetSeconds && Number.POSITIVE_INFINITY);
+  const seconds = await medianOf(once ? 1 : runs, run, targetSeconds && Number.POSITIVE_INFINITY);
   const name = `\`${line.replace(/-[#0]/g, "")}\`${note ? ` (${note})` : ""}`;
   return { kind: "Command", name, seconds, targetSeconds };
+}
+
+async function timeWorker({ folder, env }: Bench): Promise<Timing> {
+  const startMs = performance.now();
+  const worker = await startServer([CLI, "worker"], folder, env, /(working) for/);
+  const seconds = (performance.now() - startMs) / 1000;
+  await worker.stop();
+  return { kind: "Command", name: "`worker` (until it is ready)", seconds };
 }
 
 async function timeGateway(bench: Bench): Promise<Timing[]> {
@@ -124,7 +154,7 @@ async function timeGateway(bench: Bench): Promise<Timing[]> {
       id: path.includes("/runs/") ? id : rollout.verdict,
     });
     const timeRequest = async ({ path, query = "", body, status = 200, before }: TimedRequest): Promise<Timing> => {
-      const seconds = await median(bench.runs, async () => {
+      const seconds = await medianOf(bench.runs, async () => {
         await before?.(bench.site);
         return secondsOf(async () => {
           const reply = await send(

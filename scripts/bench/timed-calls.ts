@@ -31,6 +31,10 @@ export interface TimedRequest extends Timed {
 export const WITHOUT_GATEWAY: TimedCommand[] = [
   { line: "--help" },
   { line: "init new-#" },
+  { line: "demo" },
+  { line: "models pull weights-#.gguf", note: "64 MB" },
+  { line: "models list" },
+  { line: "models verify weights-0.gguf" },
   { line: "import promptfoo promptfooconfig.yaml --out imported-#" },
   { line: "status", note: "no summary", before: dropSummary, targetSeconds: 0.5 },
   { line: "promote v2", note: "waits", exit: 3 },
@@ -43,19 +47,23 @@ export const WITHOUT_GATEWAY: TimedCommand[] = [
   { line: "show v2 --case 5" },
   { line: "diff v1 v2" },
   { line: "evaluate v2", note: "trials stored" },
+  { line: "evaluate v2 --dry-run" },
   { line: "report v2 --junit r.xml --markdown r.md --html r.html" },
   { line: "export v2 --role candidate --out trials-#.jsonl" },
   { line: "compare trials-0.jsonl trials-0.jsonl" },
   { line: "calibrate labels.json --predicted predicted" },
   { line: "pin v2 --case 3 --to pinned-#.jsonl" },
   { line: "review pinned-0.jsonl" },
+  { line: "generate plan.yaml --to drafts-#.jsonl", note: "100 drafts" },
   { line: "evidence v2 --out pack-#" },
+  { line: "verify pack-0 --key .gate/evidence.pub" },
   { line: "verify" },
   { line: "token create app-# --role run" },
   { line: "token list" },
   { line: "token revoke app-0", once: true },
   { line: "store prune" },
   { line: "store backup backup-#.db" },
+  { line: "store copy --from backup-0.db --to copy-#.db" },
   { line: "run ticket=Ticket --key someone" },
   { line: "replay requests.json", note: "100 requests" },
 ];
@@ -68,6 +76,13 @@ export const ROLLBACK: TimedCommand = {
   before: restartRollout,
   targetSeconds: 0.5,
 };
+
+/** These end the rollout or add trials, so they come last. */
+export const AFTERWARDS: TimedCommand[] = [
+  { line: "reject v2", note: "a sign-off", before: restartRollout },
+  { line: "approve v2", note: "a sign-off", before: restartRollout, once: true },
+  { line: "models compare v2 other.yaml", note: "one model to run", once: true },
+];
 
 const AT = "/v1/agents/{agent}";
 const TICKET = "Ticket 0";

@@ -1,11 +1,12 @@
 // Times a latency-bound evaluation on one worker and on four, with a throwaway Postgres. Exits 1 if the target is missed.
 // npm run bench:workers, after npm run build
+
 import assert from "node:assert/strict";
-import { availableParallelism, loadavg } from "node:os";
 import * as z from "zod";
 import { type Postgres, startPostgres } from "../faults/postgres.ts";
 import { CLI, inProject } from "../faults/project.ts";
 import { measure } from "./measure.ts";
+import { machine, outcome } from "./report.ts";
 
 const [CASES, LATENCY_MS, SLOTS] = [600, 250, 8];
 const LEAST_TIMES = 3.5;
@@ -45,15 +46,15 @@ async function timeWith(workers: number, postgres: Postgres): Promise<Run> {
 }
 
 console.log(`${2 * CASES} calls of ${LATENCY_MS} ms, ${SLOTS} at once on each worker.`);
-console.log(`${availableParallelism()} cores, load ${loadavg()[0]?.toFixed(1)}, Node ${process.version}`);
+console.log(machine());
 const postgres = await startPostgres();
 try {
   const [one, four] = [await timeWith(1, postgres), await timeWith(4, postgres)];
   assert.deepEqual(four.outcome, one.outcome);
   const times = one.seconds / four.seconds;
-  const isMet = times >= LEAST_TIMES;
-  console.log(`${times.toFixed(2)} times as fast, same verdict. Target ${LEAST_TIMES}: ${isMet ? "met" : "MISSED"}.`);
-  process.exitCode = isMet ? 0 : 1;
+  console.log(
+    `${times.toFixed(2)} times as fast, same verdict. Target ${LEAST_TIMES}: ${outcome(times >= LEAST_TIMES)}.`,
+  );
 } finally {
   postgres.stop();
 }

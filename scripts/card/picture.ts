@@ -1,11 +1,11 @@
 // Evaluates a change to a scripted agent, and photographs its card into docs/images/card.png. Needs chromium on PATH.
-import { existsSync } from "node:fs";
+
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { join } from "node:path";
 import { openGate } from "../../gate/index.ts";
 import { writeNew } from "../../gate/write-files.ts";
+import { launchChromium } from "../chromium.ts";
 
 const CASES_A_CLASS = 40;
 const CLASSES = {
@@ -66,14 +66,9 @@ async function makeCard(folder: string): Promise<string> {
   }
 }
 
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find(existsSync);
-if (!executablePath) throw new Error("chromium is not on PATH.");
 const folder = await mkdtemp(join(tmpdir(), "gate-card-"));
 const html = await makeCard(folder).finally(() => rm(folder, { recursive: true, force: true }));
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+const browser = await launchChromium();
 try {
   const page = await browser.newPage({
     viewport: { width: 1048, height: 600 },
