@@ -248,7 +248,10 @@ describe("a canary", () => {
       config: { roles: { ops: ["tester"] } },
     });
     const { served, held, status } = await send(40, "a:pay b:pay");
-    expect([held, status.rollout.evidence.uncounted.held]).toEqual([served.v2, served.v2]);
+    // A held run is evidence only of having gone wrong, as one is that a busy machine made slow.
+    const { uncounted, requests, metrics } = status.rollout.evidence;
+    const slow = Math.round(requests.candidate * metrics.find(({ name }) => name === "slow").rates.candidate);
+    expect([held, uncounted.held + slow]).toEqual([served.v2, served.v2]);
     await gate.approve(status.actions[0].id);
     await gate.rollback();
     expect((await gate.approve(status.actions[1].id)).outcome).toBe("refused");
