@@ -4,7 +4,7 @@ import type { Fields } from "../../registry/fields.ts";
 import type { Source } from "../../registry/files/source.ts";
 import { parse } from "../../registry/parse.ts";
 import { Name, optionalCell } from "../cells.ts";
-import { filledRows, rowsIfAny, writeRows } from "../row-file.ts";
+import { filledRows, type Line, openLines, rowsIfAny } from "../row-file.ts";
 import { JudgeDecision, Ruling } from "./decision.ts";
 
 const DecisionRow = JudgeDecision.extend({ key: z.string().regex(/^[0-9a-f]{32}$/, "is not a key that gate wrote") });
@@ -24,11 +24,13 @@ export async function readDecisions(source: Source, path: string): Promise<Map<s
 
 /** Adds rows, in the order of their keys, so that two branches seldom conflict. Gives the number that were new. */
 export async function addDecisions(source: Source, path: string, rows: ReadonlyMap<string, Fields>): Promise<number> {
-  const all = new Map((await rowsIfAny(source, path)).map(({ fields }) => [String(fields.key), fields]));
-  const added = [...rows].filter(([key]) => !all.has(key));
-  for (const [key, row] of added) all.set(key, { key, ...row });
-  const sorted = [...all].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
-  if (added.length > 0) await writeRows(source, path, sorted);
+  const file = await openLines(source, path);
+  const keyOf = ({ fields }: Line): string => String(fields.key);
+  const known = new Set(file.lines.map(keyOf));
+  const added = [...rows].filter(([key]) => !known.has(key));
+  for (const [key, row] of added) file.lines.push(file.lineOf({ key, ...row }));
+  file.lines.sort((a, b) => Number(keyOf(a) > keyOf(b)) - Number(keyOf(a) < keyOf(b)));
+  if (added.length > 0) await file.save();
   return added.length;
 }
 

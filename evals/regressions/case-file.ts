@@ -1,7 +1,7 @@
 import { canonicalJson, shortHash } from "../../registry/digest.ts";
-import { type Fields, toText } from "../../registry/fields.ts";
+import { type Fields, fieldOf, toText } from "../../registry/fields.ts";
 import type { Source } from "../../registry/files/source.ts";
-import { rowsIfAny, writeRows } from "../row-file.ts";
+import { openLines } from "../row-file.ts";
 import type { CaseOrigin } from "../suite/review.ts";
 
 /** A case that gate proposes. */
@@ -20,9 +20,10 @@ export function proposedRow(prefix: string, { fields, tags, origin }: Proposal):
 
 /** Adds the rows whose id the file lacks, and gives their ids. What a review changed in the others stays. */
 export async function addCases(source: Source, path: string, rows: readonly Fields[]): Promise<string[]> {
-  const existing = (await rowsIfAny(source, path)).map(({ fields }) => fields);
-  const taken = new Set(existing.map(({ id }) => toText(id)));
+  const file = await openLines(source, path);
+  const taken = new Set(file.lines.map(({ fields }) => toText(fieldOf(fields, "id")).trim()));
   const added = rows.filter(({ id }) => !taken.has(toText(id)) && taken.add(toText(id)));
-  if (added.length > 0) await writeRows(source, path, [...existing, ...added]);
+  for (const row of added) file.lines.push(file.lineOf(row));
+  if (added.length > 0) await file.save();
   return added.map(({ id }) => toText(id));
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Fields } from "../../registry/fields.ts";
+import { type Fields, looseName, toText } from "../../registry/fields.ts";
 import { parse } from "../../registry/parse.ts";
 import { optionalCell, structuredCell } from "../cells.ts";
 
@@ -11,7 +11,16 @@ export const CaseOrigin = z.looseObject({ kind: z.enum(["trial", "live", "model"
 export type CaseOrigin = z.infer<typeof CaseOrigin>;
 
 /** The names have a prefix since `origin` and `review` are common fields of real cases. */
-const Marks = z.object({ gateOrigin: structuredCell(CaseOrigin), gateReview: optionalCell(ReviewState) });
+const Marks = z.object({
+  gateOrigin: structuredCell(CaseOrigin),
+  gateReview: optionalCell(z.preprocess(asTyped, ReviewState)),
+});
+export const MARK_NAMES = [...Object.keys(Marks.shape), "gateNote"];
+
+/** People edit the state by hand: "Needs person" is `needs-person`. */
+function asTyped(state: unknown): unknown {
+  return ReviewState.options.find((option) => looseName(option) === looseName(toText(state))) ?? state;
+}
 
 export interface Marked {
   origin: CaseOrigin | undefined;

@@ -1,7 +1,7 @@
-import { filledRows, writeRows } from "../../evals/row-file.ts";
-import { type CaseOrigin, ReviewState, reviewOf } from "../../evals/suite/review.ts";
+import { openLines, setField } from "../../evals/row-file.ts";
+import { type CaseOrigin, MARK_NAMES, ReviewState, reviewOf } from "../../evals/suite/review.ts";
 import { badInput } from "../../registry/errors.ts";
-import { type Fields, toText } from "../../registry/fields.ts";
+import { type Fields, renamer, toText } from "../../registry/fields.ts";
 import { parse } from "../../registry/parse.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import type { Workspace } from "../workspace.ts";
@@ -30,10 +30,15 @@ export async function review(workspace: Workspace, file: string, options: Review
     throw badInput("usage", "To change a state, give --as, with the ids of the cases or --all.");
   }
   const path = targetPath(workspace, file, file);
-  const rows = await filledRows(workspace.files, path);
-  const marked = rows.flatMap(({ fields: row, at }) => {
-    const marks = reviewOf(row, at);
-    return marks ? [{ ...marks, row, id: toText(row.id) }] : [];
+  if (!(await workspace.files.has(path))) {
+    throw badInput("file_not_found", `${workspace.files.name(path)} does not exist.`);
+  }
+  const saved = await openLines(workspace.files, path);
+  const rename = renamer(Object.fromEntries(["id", ...MARK_NAMES].map((name) => [name, name])));
+  const marked = saved.lines.flatMap((line) => {
+    const row = rename(line.fields);
+    const marks = reviewOf(row, line.at);
+    return marks ? [{ ...marks, line, id: toText(row.id).trim() }] : [];
   });
   const known = marked.map(({ id }) => id);
   const unknown = ids.find((id) => !known.includes(id));
@@ -46,14 +51,10 @@ export async function review(workspace: Workspace, file: string, options: Review
   const chosen = marked.filter((item) => ids.includes(item.id) || (all && item.review === "pending"));
   for (const item of chosen) {
     item.review = state ?? item.review;
-    Object.assign(item.row, { gateReview: item.review, ...(note !== undefined && { gateNote: note }) });
+    setField(item.line, "gateReview", item.review);
+    if (note !== undefined) setField(item.line, "gateNote", note);
   }
-  if (chosen.length > 0)
-    await writeRows(
-      workspace.files,
-      path,
-      rows.map(({ fields }) => fields),
-    );
+  if (chosen.length > 0) await saved.save();
   const described = await describeFile(workspace, path);
   const isOpen = marked.some((item) => item.review === "pending");
   return {

@@ -1,0 +1,52 @@
+import { type Fields, isFields, looseName } from "../fields.ts";
+
+/** A string, a mark of structure, or a bare word such as a number. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
+
+/** Python writes an empty cell as a bare NaN, which JSON does not allow. */
+export function withoutNaN(text: string): string {
+  return text.replace(TOKEN, (token) => (token === "NaN" ? "null" : token));
+}
+
+/** The same JSON with quotes around each whole number that a double cannot hold. */
+export function quoteLongNumbers(text: string): string {
+  return text.replace(TOKEN, (token) => (/^-?\d+$/.test(token) && isRounded(Number(token)) ? `"${token}"` : token));
+}
+
+function isRounded(value: unknown): boolean {
+  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
+/**
+ * Gives a row's own fields, and those that a recorded answer matches on, the digits that parsing took from them.
+ * `exact` gives the row as read from `quoteLongNumbers`. What is nested deeper may have to stay a number.
+ */
+export function restoreDigits(row: Fields, exact: () => unknown): void {
+  for (const key of Object.keys(row)) {
+    const value = row[key];
+    if (isRounded(value)) row[key] = Object(exact())[key];
+    else if (key === "when" && isFields(value)) restoreDigits(value, () => Object(exact()).when);
+  }
+}
+
+/** Sets one field in the text of a JSON object, and leaves every other character as it was typed. */
+export function withField(text: string, name: string, value: unknown): string {
+  const tokens = [...text.matchAll(TOKEN)];
+  let [depth, start, end] = [0, 0, 0];
+  let isWanted = false;
+  let found: [start: number, end: number] | undefined;
+  for (const [position, { 0: token, index }] of tokens.entries()) {
+    if (depth === 1 && token === ":") {
+      isWanted = looseName(JSON.parse(tokens[position - 1]?.[0] ?? "")) === looseName(name);
+      start = tokens[position + 1]?.index ?? 0;
+    }
+    // Of two keys with one name, the last is the one that is read.
+    if (depth === 1 && isWanted && (token === "," || token === "}")) found = [start, end];
+    if (token === "{" || token === "[") depth += 1;
+    if (token === "}" || token === "]") depth -= 1;
+    if (depth > 0) end = index + token.length;
+  }
+  const json = JSON.stringify(value);
+  if (found) return text.slice(0, found[0]) + json + text.slice(found[1]);
+  return `${text.slice(0, end)}${tokens.length > 2 ? "," : ""}${JSON.stringify(name)}:${json}${text.slice(end)}`;
+}
