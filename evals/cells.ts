@@ -1,5 +1,8 @@
 import * as z from "zod";
+import { badInput } from "../registry/errors.ts";
 import { isBlank, jsonIn } from "../registry/fields.ts";
+import { tidyName } from "../registry/files/text.ts";
+import { quote } from "../registry/wording.ts";
 
 /** A cell that may be empty. */
 export function optionalCell<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
@@ -11,16 +14,39 @@ export function structuredCell<T>(schema: z.ZodType<T>): z.ZodType<T | undefined
   return optionalCell(z.preprocess((value) => (typeof value === "string" ? (jsonIn(value) ?? value) : value), schema));
 }
 
-/** An id, class, tag or label. An accent is the same however it was composed, or one class would split in two. */
+/** An id, class, tag or label. Names that look the same are the same, or one class would split in two. */
 export const Name = z.preprocess(
   (value) => (typeof value === "number" || typeof value === "boolean" ? String(value) : value),
-  z.string().trim().normalize().min(1).max(500),
+  z.string().overwrite(tidyName).min(1).max(500),
 );
 
-/** A list of names, or one text with commas, semicolons or bars between them. */
+/** A list of names, or one text with commas, semicolons, bars or line breaks between them. */
 export const Names = optionalCell(
-  z.preprocess((value) => {
-    if (typeof value !== "string") return [value].flat();
-    return value.trim().startsWith("[") ? (jsonIn(value) ?? value) : value.split(/[,;|]/).filter((name) => name.trim());
-  }, z.array(Name)),
+  z.preprocess((value) => (typeof value === "string" ? namesIn(value.trim()) : [value].flat()), z.array(Name)),
 );
+
+/** A list in a cell is JSON, or as Python or Postgres prints one: `['a', 'b']`, `{a,b}`. Anything else stays text. */
+function namesIn(text: string): unknown {
+  const split = (names: string): string[] => names.split(/[,;|\n]/).filter((name) => name.trim());
+  if (!/^\[|^\{.*\}$/s.test(text)) return split(text);
+  const inner = /^.([^[\]{}]*)[\]}]$/.exec(text)?.[1];
+  const items = inner?.match(/'[^']*'|"[^"]*"|[^,\s][^,]*/g) ?? [];
+  const json = text === "{}" ? undefined : jsonIn(text);
+  return json ?? (inner === undefined ? text : items.map((item) => item.replace(/^(["'])(.*)\1$/s, "$2")));
+}
+
+/** Refuses "incident." beside "incident": its cases would escape the rules for that class. */
+export function classWatcher(): (name: unknown, at: string) => void {
+  const seen = new Map<string, { name: string; at: string }>();
+  return (written, at) => {
+    if (typeof written !== "string") return;
+    const name = tidyName(written);
+    const key = name.toLowerCase().replace(/[.,;:]$/, "");
+    const earlier = seen.get(key);
+    if (!earlier) seen.set(key, { name, at });
+    else if (earlier.name.toLowerCase() !== name.toLowerCase()) {
+      const problem = `the class ${quote(name)} is ${quote(earlier.name)} on ${earlier.at}`;
+      throw badInput("invalid_row", `${at}: ${problem}. Spell it one way.`);
+    }
+  };
+}

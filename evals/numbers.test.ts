@@ -25,6 +25,7 @@ test.each(["en-US", "de-DE", "fr-FR", "de-CH", "sv-SE"])("any amount comes back 
   fc.assert(fc.property(fc.integer(), (cents) => readNumber(format(cents / 100)) === cents / 100));
 });
 
-test("only one comma before three digits is ambiguous", () => {
+test("only one comma or point before three digits is ambiguous", () => {
   expect(["1,250", "$12,500", "0,250", "1,25", "1,250,000"].filter(isAmbiguousNumber)).toEqual(["1,250", "$12,500"]);
+  expect(["12.000", "0.250", "1.25", "1.250,5"].filter(isAmbiguousNumber)).toEqual(["12.000"]);
 });

@@ -21,7 +21,7 @@ export function readNumber(text: string): number | undefined {
   return Number.isFinite(value) ? value : undefined;
 }
 
-/** Whether a file that may use decimal commas leaves this number open: `1,250`. */
+/** Whether a file that may use decimal commas leaves this number open: `1,250` or `1.250`. */
 export function isAmbiguousNumber(text: string): boolean {
-  return /^\D*[1-9]\d{0,2},\d{3}\D*$/.test(text);
+  return /^[^\d.,]*[1-9]\d{0,2}[,.]\d{3}\D*$/.test(text);
 }

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { badInput, locate } from "../registry/errors.ts";
-import { isBlank, renamer, toText } from "../registry/fields.ts";
+import { type Fields, isBlank, renamer, toText } from "../registry/fields.ts";
 import type { Row } from "../registry/files/rows.ts";
 import type { Source } from "../registry/files/source.ts";
 import { parse } from "../registry/parse.ts";
 import { listSome, quote } from "../registry/wording.ts";
-import { Name, Names, optionalCell } from "./cells.ts";
+import { classWatcher, Name, Names, optionalCell } from "./cells.ts";
 import type { SampleRow } from "./harnesses/inspect.ts";
 import { resultRows } from "./harnesses/result-rows.ts";
 import { isAmbiguousNumber, readNumber } from "./numbers.ts";
@@ -30,16 +30,29 @@ export interface ResultFile {
   hasLabels: boolean;
 }
 
+/** A spreadsheet saves TRUE and FALSE in its own language. */
 const TRUTHS = new Map([
-  ...["true", "pass", "passed", "yes", "y", "1", "1.0"].map((word) => [word, true] as const),
-  ...["false", "fail", "failed", "no", "n", "0", "0.0"].map((word) => [word, false] as const),
+  ..."true pass passed yes y wahr vrai verdadero verdadeiro vero waar".split(" ").map((word) => [word, true] as const),
+  ..."false fail failed no n falsch faux falso onwaar".split(" ").map((word) => [word, false] as const),
 ]);
+
+function truthIn(value: unknown): boolean | undefined {
+  const text = String(value).trim().toLowerCase();
+  return /^[01]([.,]00?)?$/.test(text) ? text.startsWith("1") : TRUTHS.get(text);
+}
+
+/** Headers that give the unit that gate counts in. */
+const UNIT_HEADERS = [
+  ["latencyMs", /^\s*latency\s*[([]ms[)\]]\s*$/i],
+  ["cost", /^\s*cost[\s_-]*[([]?(usd|\$)[)\]]?\s*$/i],
+] as const;
 
 const UNGROUP = "Write it with no thousands separator, and with more or fewer than three decimals.";
 
-function numeric(schema: z.ZodNumber): z.ZodType<number | undefined> {
+/** `unit` may be typed after the number. */
+function numeric(schema: z.ZodNumber, unit: RegExp): z.ZodType<number | undefined> {
   const read = (text: string): number | string => {
-    const value = readNumber(text.replace(/%\s*$/, ""));
+    const value = readNumber(text.trim().replace(unit, ""));
     return value === undefined ? text : text.trim().endsWith("%") ? value / 100 : value;
   };
   const error = ({ input }: { input: unknown }): string => `${quote(toText(input))} is not a number`;
@@ -49,16 +62,14 @@ function numeric(schema: z.ZodNumber): z.ZodType<number | undefined> {
 
 const Result = z.object({
   id: Name,
-  pass: optionalCell(
-    z.preprocess((value) => TRUTHS.get(String(value).trim().toLowerCase()), z.boolean("must be true or false")),
-  ),
-  score: numeric(Share),
+  pass: optionalCell(z.preprocess(truthIn, z.boolean("must be true or false"))),
+  score: numeric(Share, /%$/),
   class: optionalCell(Name),
   tags: Names,
   labels: Names,
   trial: optionalCell(Name),
-  cost: numeric(z.number().nonnegative()),
-  latencyMs: numeric(z.number().nonnegative()),
+  cost: numeric(z.number().nonnegative(), /usd$/i),
+  latencyMs: numeric(z.number().nonnegative(), /ms$/i),
 });
 
 /** Reads another harness's results: a row for each trial, with `id` and `pass` or `score`. */
@@ -66,15 +77,17 @@ export async function readResultFile(source: Source, path: string): Promise<Resu
   const rename = renamer(Object.fromEntries(Object.keys(Result.shape).map((name) => [name, name])));
   const file: ResultFile = { name: source.name(path), cases: new Map(), hasLabels: false };
   const seen = new Map<string, string>();
+  const requireOneSpelling = classWatcher();
   let columns: string[] | undefined;
   for await (const row of resultRows(source, path)) {
     if (Object.values(row.fields).every(isBlank)) continue;
     try {
-      row.fields = rename(row.fields);
+      row.fields = withUnitColumns(rename(row.fields));
     } catch (error) {
       throw locate(error, row.at);
     }
     const result = readResult(row);
+    requireOneSpelling(result.class, row.at);
     const key = `${result.id}\0${result.trial}`;
     const earlier = seen.get(key);
     if (earlier) {
@@ -98,15 +111,25 @@ export async function readResultFile(source: Source, path: string): Promise<Resu
   throw badInput("no_cases", `${file.name}: no row has a pass or a score. Its columns are ${listSome(columns, 12)}.`);
 }
 
-function readResult({ fields, at, decimalComma }: Row): z.infer<typeof Result> {
-  const unclear = decimalComma && [fields.cost, fields.latencyMs].map(String).find(isAmbiguousNumber);
-  if (unclear) {
-    throw badInput("invalid_row", `${at}: the comma in ${quote(unclear)} could mark decimals or thousands. ${UNGROUP}`);
+function withUnitColumns(fields: Fields): Fields {
+  for (const [name, header] of UNIT_HEADERS) {
+    const key = name in fields ? undefined : Object.keys(fields).find((own) => header.test(own));
+    if (key !== undefined) fields[name] = fields[key];
   }
+  return fields;
+}
+
+function readResult({ fields, at, decimalComma }: Row): z.infer<typeof Result> {
   // Where commas mark decimals, points mark thousands, and a time read a thousand times too short would meet any limit.
-  const time = toText(fields.latencyMs).trim();
-  if (decimalComma && /^[1-9]\d{0,2}\.\d{3}$/.test(time)) {
-    throw badInput("invalid_row", `${at}: the point in ${quote(time)} could mark decimals or thousands. ${UNGROUP}`);
+  // No one call costs thousands, so a point in a cost marks decimals.
+  const cost = toText(fields.cost);
+  const unclear = decimalComma && [cost.includes(",") ? cost : "", toText(fields.latencyMs)].find(isAmbiguousNumber);
+  if (unclear) {
+    const mark = unclear.includes(",") ? "comma" : "point";
+    throw badInput(
+      "invalid_row",
+      `${at}: the ${mark} in ${quote(unclear)} could mark decimals or thousands. ${UNGROUP}`,
+    );
   }
   if ("id" in fields) return parse(Result, fields, at);
   throw badInput("invalid_row", `${at}: the row has no id. Its columns are ${listSome(Object.keys(fields), 12)}.`);

@@ -6,7 +6,8 @@ import { fieldOf, isBlank, renamer } from "../../registry/fields.ts";
 import type { Origin } from "../../registry/files/named.ts";
 import { type Row, readRows } from "../../registry/files/rows.ts";
 import { quote, suggest } from "../../registry/wording.ts";
-import { Name, Names, optionalCell, structuredCell } from "../cells.ts";
+import { classWatcher, Name, Names, optionalCell, structuredCell } from "../cells.ts";
+import { MARK_NAMES } from "./review.ts";
 import { Approvals } from "./script.ts";
 
 /** The fields of a case that mean something to gate. The rest are variables. */
@@ -36,7 +37,10 @@ export async function filesMatching(
   for (const pattern of patterns) {
     const literal = resolve(folder, pattern);
     const found = (await source.has(literal)) ? [literal] : await source.find(pattern, folder);
-    if (found.length === 0) throw badInput("no_cases", `${key}: ${quote(pattern, 200)} matches no file.`);
+    if (found.length === 0) {
+      const advice = pattern.includes("\\") ? " Write / between folders, on Windows too." : "";
+      throw badInput("no_cases", `${key}: ${quote(pattern, 200)} matches no file.${advice}`);
+    }
     for (const path of found) paths.add(resolve(path));
   }
   return [...paths];
@@ -49,9 +53,10 @@ export async function* caseRows(
   columns: Record<string, string>,
 ): AsyncGenerator<CaseRow> {
   const paths = await filesMatching({ source, folder }, patterns, "suite.cases");
-  const reserved = Object.keys(Reserved.shape).map((name) => [name, name]);
+  const reserved = [...Object.keys(Reserved.shape), ...MARK_NAMES].map((name) => [name, name]);
   const rename = renamer({ ...Object.fromEntries(reserved), ...columns });
   const unseen = new Set(Object.values(columns));
+  const requireOneSpelling = classWatcher();
   let headers: string[] | undefined;
   for (const path of paths) {
     const home = dirname(path);
@@ -66,6 +71,7 @@ export async function* caseRows(
       } catch (error) {
         throw locate(error, row.at);
       }
+      requireOneSpelling(row.fields.class, row.at);
       yield { ...row, folder: home };
     }
     if (isEmpty) throw badInput("no_cases", `${source.name(path)} has no cases.`);

@@ -101,7 +101,7 @@ test.each([
   ["a.jsonl", '{}\n"text"\n', "a.jsonl:2: a row must be an object"],
   ["a.jsonl", "[\n{}\n]\n", "Name the file .json"],
   ["a.jsonl", `{"q":${"[".repeat(70)}${"]".repeat(70)}}`, "nested over 64 levels"],
-  ["a.json", '[\n  { "id": 1 },\n  { "id": NaN },\n  { "id": 3 }\n]', "a.json:3: not valid JSON"],
+  ["a.json", '[\n  { "id": 1 },\n  { "id": None },\n  { "id": 3 }\n]', "a.json:3: not valid JSON"],
   ["a.json", '{"cases":[{}],"checks":[]}', "must hold a list of rows"],
   ["a.yaml", "- id: 1\n  id: 2\n", "a.yaml:2: not valid YAML"],
   ["a.yaml", "- id: 1\n---\n- id: 2\n", "a.yaml:2: not valid YAML"],

@@ -2,14 +2,15 @@ import { extname } from "node:path";
 import { badInput, messageOf } from "../errors.ts";
 import { type Fields, isDeeperThan, isFields, jsonIn, MAX_DEPTH } from "../fields.ts";
 import { visible } from "../wording.ts";
+import { quoteLongNumbers, restoreDigits, withoutNaN } from "./json-text.ts";
 import type { Source } from "./source.ts";
-import { MB, readText, streamText, tooLarge } from "./text.ts";
+import { MB, readText, streamText, tooLarge, withUnixLines } from "./text.ts";
 
 export interface Row {
   fields: Fields;
   /** The file and line, for messages. */
   at: string;
-  /** Set in a file with semicolons between cells, where `1,250` may be one and a quarter. */
+  /** Set in a table with decimal commas, or semicolons between cells, where `1,250` may be one and a quarter. */
   decimalComma?: boolean;
 }
 
@@ -44,8 +45,11 @@ export async function readRows(source: Source, path: string): Promise<AsyncItera
 async function* jsonLines(chunks: AsyncIterable<string> | Iterable<string>, name: string): AsyncGenerator<Row> {
   let line = 0;
   let rest = "";
+  let isAfterReturn = false;
   for await (const chunk of chunks) {
-    const texts = chunk.split("\n");
+    // A chunk can end between the two characters of a CRLF.
+    const texts = withUnixLines(isAfterReturn && chunk.startsWith("\n") ? chunk.slice(1) : chunk).split("\n");
+    isAfterReturn = chunk.endsWith("\r");
     texts[0] = rest + texts[0];
     rest = texts.pop() ?? "";
     for (const text of texts) {
@@ -59,24 +63,43 @@ async function* jsonLines(chunks: AsyncIterable<string> | Iterable<string>, name
 
 function jsonLine(text: string, at: string): Row {
   if (text.trim() === "[") throw badInput("invalid_row", `${at}: this starts a JSON list. Name the file .json.`);
+  if (text.trim() === "{") throw badInput("invalid_row", `${at}: in JSON Lines, a row must be on one line.`);
   // Trimming also drops the byte-order mark that joining two files leaves in the middle.
   const value = parseJson(text.trim(), () => at);
-  return toRow(value, at);
+  const row = toRow(value, at);
+  restoreDigits(row.fields, () => parseJson(quoteLongNumbers(text.trim()), () => at));
+  return row;
 }
 
 function jsonRows(text: string, name: string): AsyncIterable<Row> | Iterable<Row> {
-  const first = jsonIn(text.trimStart().split("\n", 1)[0] ?? "");
+  const firstLine = /^\s*(\{[^\n]*)/.exec(text)?.[1] ?? "";
+  const first = jsonIn(firstLine) ?? jsonIn(withoutNaN(firstLine));
   if (!text.trim() || (isFields(first) && !Array.isArray(first.cases))) return jsonLines([text], name);
   const value = parseJson(text, (offset) =>
     Number.isNaN(offset) ? name : `${name}:${text.slice(0, offset).split("\n").length}`,
   );
-  return listed(value, name, (index) => `${name}, row ${index + 1}`);
+  const place = (index: number): string => `${name}, row ${index + 1}`;
+  const rows = listed(value, name, place);
+  let exact: Row[] | undefined;
+  for (const [index, { fields }] of rows.entries()) {
+    restoreDigits(fields, () => {
+      exact ??= listed(
+        parseJson(quoteLongNumbers(text), () => name),
+        name,
+        place,
+      );
+      return exact[index]?.fields;
+    });
+  }
+  return rows;
 }
 
 function parseJson(text: string, place: (offset: number) => string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
+    const mended = text.includes("NaN") ? jsonIn(withoutNaN(text)) : undefined;
+    if (mended !== undefined) return mended;
     const message = messageOf(error);
     throw badInput("invalid_row", `${place(faultOffset(text, message))}: not valid JSON: ${visible(message)}`, error);
   }

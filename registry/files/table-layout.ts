@@ -6,9 +6,13 @@ export interface Layout {
   options: Options;
   /** How many records, such as a title, come before the header. */
   preamble: number;
+  /** Whether a comma in a number may mark its decimals. */
+  decimalComma: boolean;
 }
 
 const SEPARATORS = [",", ";", "\t", "|"];
+/** `0,125`, `12,5` or `1.250,5`: no thousands separator is written so. */
+const DECIMAL_COMMA = /^[-\s\p{Sc}]*(0,\d+|\d+,\d\d?|\d{1,3}(\.\d{3})+,\d+)[%\s\p{Sc}]*$/u;
 
 /** The separator is the one that cuts the most rows into the same number of cells. */
 export function layoutOf(sample: string, usualSeparator: string): Layout {
@@ -26,10 +30,22 @@ export function layoutOf(sample: string, usualSeparator: string): Layout {
     !(declared && index === 0) &&
     extent(cells) >= Math.max(width, 1) &&
     (width === 1 || cells.filter((cell) => cell.trim()).length > 1);
-  const preamble = Math.max(0, records.findIndex(isHeader));
+  const firstFull = Math.max(0, records.findIndex(isHeader));
+  const preamble = hasShortHeader(records, firstFull) ? firstFull - 1 : firstFull;
   // Spaces after the header's separators show that the file was padded to be read, not that its values have spaces.
   const isPadded = records[preamble]?.some((cell, index) => index > 0 && /^ +\S/.test(cell)) ?? false;
-  return { options: optionsFor(delimiter, isPadded), preamble };
+  const decimalComma = delimiter === ";" || filled.some((cells) => cells.some((cell) => DECIMAL_COMMA.test(cell)));
+  return { options: optionsFor(delimiter, isPadded), preamble, decimalComma };
+}
+
+/** Whether the first full record is data, under a header that lacks one name and so looks like a title. */
+function hasShortHeader(records: readonly string[][], index: number): boolean {
+  const [above = [], first = [], ...rest] = index > 0 ? records.slice(index - 1) : [];
+  if (extent(above) < 2 || extent(above) !== extent(first) - 1) return false;
+  const others = rest.filter((cells) => cells[0] !== first[0]);
+  const recurs = (cell: string, column: number): boolean =>
+    cell !== "" && others.some((cells) => cells[column] === cell);
+  return first.some((cell, column) => /^[\d.]+$/.test(cell) || recurs(cell, column));
 }
 
 /** The number of cells up to the last one that is filled. */

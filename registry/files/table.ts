@@ -1,12 +1,21 @@
 import { pipeline, Readable } from "node:stream";
 import { CsvError, parse } from "csv-parse";
 import { badInput } from "../errors.ts";
+import { looseName } from "../fields.ts";
 import { count, quote } from "../wording.ts";
 import type { Row } from "./rows.ts";
+import { footerWatcher } from "./table-footer.ts";
 import { extent, layoutOf } from "./table-layout.ts";
-import { tooLarge, withUnixLines } from "./text.ts";
+import { tidyName, tooLarge, withUnixLines } from "./text.ts";
 
 const SAMPLE_CHARS = 256 * 1024;
+const MAX_NAME_CHARS = 2000;
+
+interface Header {
+  columns: string[];
+  /** The same, as they are matched. */
+  keys: string[];
+}
 
 interface RawRecord {
   record: string[];
@@ -25,13 +34,16 @@ export async function* tableRows(
     sample += next.value;
     if (sample.length >= SAMPLE_CHARS) break;
   }
-  const { options, preamble } = layoutOf(sample, usualSeparator);
+  const { options, preamble, decimalComma } = layoutOf(sample, usualSeparator);
   const parser = parse({ ...options, max_record_size: maxRowBytes, raw: true });
   parser.write(sample);
   // A failure on either side destroys the parser, and so surfaces in the loop below.
   const records: AsyncIterable<RawRecord> = pipeline(Readable.from(chunks, { objectMode: false }), parser, () => {});
 
-  let header: string[] | undefined;
+  const footer = footerWatcher();
+  let header: Header | undefined;
+  // A row is held until the next is read, since the last may be no row at all.
+  let held: (() => Row) | undefined;
   let [line, index] = [1, 0];
   try {
     for await (const { record, raw } of records) {
@@ -41,10 +53,17 @@ export async function* tableRows(
       }
       const cells = record.map(withUnixLines);
       line += cells.reduce((lines, cell) => lines + (cell.match(/\n/g)?.length ?? 0), 1);
-      if (index++ < preamble || extent(cells) === 0) continue;
+      if (index++ < preamble) continue;
+      if (header) footer.see(cells, at);
+      if (extent(cells) === 0) continue;
       if (!header) header = readHeader(cells, at);
-      else if (!isHeaderAgain(header, cells)) yield toRow(header, cells, at, options.delimiter === ";");
+      else if (!isHeaderAgain(header, cells, at)) {
+        if (held) yield held();
+        held = toRow.bind(undefined, header.columns, cells, at, decimalComma);
+      }
     }
+    footer.requireNone();
+    if (held) yield held();
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     if (error.code === "CSV_MAX_RECORD_SIZE") throw tooLarge(`${name}:${error.lines}: the row`, maxRowBytes);
@@ -59,26 +78,34 @@ function swallowsLines(cell: string, raw: string): boolean {
   return cell.startsWith('"') && /[\r\n]/.test(cell) && !raw.includes(`"${cell.replaceAll('"', '""')}"`);
 }
 
-function readHeader(cells: readonly string[], at: string): string[] {
-  const header = cells.slice(0, extent(cells)).map((cell) => cell.trim());
+function readHeader(cells: readonly string[], at: string): Header {
+  const header = cells.slice(0, extent(cells)).map(tidyName);
   const seen = new Set<string>();
   for (const column of header.filter(Boolean)) {
     if (seen.has(column)) throw badInput("invalid_row", `${at}: the header names ${quote(column)} twice.`);
     seen.add(column);
   }
-  return header;
+  return { columns: header, keys: header.map(looseName) };
 }
 
-/** Exports that were joined repeat their header. */
-function isHeaderAgain(header: readonly string[], cells: readonly string[]): boolean {
-  return header.every((column, index) => cells[index]?.trim() === column);
+/** Exports that were joined repeat their header, with its byte-order mark, which keeps a first quote from being one. */
+function isHeaderAgain({ keys }: Header, cells: readonly string[], at: string): boolean {
+  const keyOf = (cell = ""): string => looseName(tidyName(cell.replace(/^\ufeff"(.*)"$/, "$1")));
+  const isName = (cell = ""): boolean => cell.length <= MAX_NAME_CHARS && keys.includes(keyOf(cell));
+  if (!keys.every((_, index) => isName(cells[index]))) return false;
+  const again = keys.map((_, index) => keyOf(cells[index]));
+  if (again.every((key, index) => key === keys[index])) return true;
+  if (!keys.every((key) => again.includes(key))) return false;
+  throw badInput("invalid_row", `${at}: the header comes again, in another order. Put this part in a file of its own.`);
 }
 
 function toRow(header: readonly string[], cells: readonly string[], at: string, decimalComma: boolean): Row {
   if (cells.length < header.length || extent(cells) > header.length) {
     const shape = `the row has ${count(cells.length, "cell")} and the header has ${header.length}`;
     const advice =
-      cells.length < header.length ? "Complete it, or remove it." : "Quote a cell that holds the separator.";
+      cells.length < header.length
+        ? "Complete it, or remove it."
+        : `Give column ${extent(cells)} a name, or quote a cell that holds the separator.`;
     throw badInput("invalid_row", `${at}: ${shape}. ${advice}`);
   }
   const entries = header.map((column, index) => [column || `column${index + 1}`, cells[index]]);

@@ -3,6 +3,7 @@ import { badInput, messageOf } from "../errors.ts";
 import { isDeeperThan, MAX_DEPTH } from "../fields.ts";
 import type { Source } from "./source.ts";
 import { MB, readText } from "./text.ts";
+import { slipIn } from "./yaml-slips.ts";
 
 const MAX_ALIASES = 10_000;
 const MAX_YAML_BYTES = 16 * MB;
@@ -23,8 +24,15 @@ export async function readYaml(
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
   try {
+    // A closing line of --- starts a second document, with nothing in it.
     // A pretty error would quote the line, and the line may hold a pasted key.
-    const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+    const document = parseDocument(text.replace(/\n---[ \n]*$/, "\n"), {
+      lineCounter,
+      prettyErrors: false,
+      merge: true,
+    });
+    const slip = holds === "foreign" ? undefined : slipIn(document, text, holds);
+    if (slip) throw Object.assign(new Error(slip.problem), { line: lineAt(slip.offset) });
     const [problem] = [...document.errors, ...document.warnings];
     if (problem) throw Object.assign(problem, { line: lineAt(problem.pos[0]) });
     const list = isMap(document.contents) ? document.get("cases") : document.contents;
@@ -43,6 +51,7 @@ export async function readYaml(
 /** The parser's own words name neither limit. */
 function problemOf(error: unknown): string {
   const message = messageOf(error);
+  if (message.startsWith("Source contains multiple")) return "a second document starts here. Remove the line of ---";
   if (message.startsWith("Excessive alias count")) return `its aliases expand over ${MAX_ALIASES} times`;
   return message.startsWith("Maximum call stack") ? `it is nested over ${MAX_DEPTH} levels deep` : message;
 }
@@ -56,10 +65,6 @@ function keepSpelling(document: Document, rows: unknown): void {
       const [list, owner, pair] = [path[depth - 2], path[depth - 1], path[depth]];
       const isCheckValue = isPair(pair) && isScalar(pair.key) && pair.key.value === "value";
       if ((isCheckValue && isMap(owner) && owner.has("type")) || (rows && list === rows)) scalar.value = scalar.source;
-    },
-    Map(_position, map) {
-      if (!map.flow || !map.items.some((item) => isMap(item.key))) return;
-      throw new Error('a value that starts with {{ needs quotes around it, as in "{{ expected }}"');
     },
   });
 }

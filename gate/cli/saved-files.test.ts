@@ -1,0 +1,123 @@
+import { expect, test } from "vitest";
+import { asking, quiz, recorded } from "../../testing/library.ts";
+import { project } from "../../testing/project.ts";
+
+const refusal = (message) => ({ exit: 2, error: { message: expect.stringContaining(message) } });
+
+function evaluate(name, text, config = {}, files = {}) {
+  const app = quiz(2, { ...recorded("a", ["yes", "yes"]), [name]: text, ...files }, { cases: name, ...config });
+  return app.json("evaluate", "a.yaml");
+}
+
+function compare(name, text) {
+  return project({ [name]: text }).json("compare", name, name, "--no-config");
+}
+
+const HEADER = "id,class,question,expected\n";
+const [FIRST, SECOND] = ["a,big sale,q0,yes\n", "b,big sale,q1,yes\n"];
+const line = (id, n, more = "") => `{"id":${id},"class":"big sale","question":"q${n}","expected":"yes"${more}}`;
+const item = (n) => `- class: big sale # a comment\n  question: q${n}\n  expected: yes\n`;
+
+test.each([
+  ["a header repeated in capitals", "c.csv", HEADER + FIRST + HEADER.toUpperCase() + SECOND],
+  ["joined exports", "c.csv", `${HEADER}${FIRST}\ufeff"id","class","question","expected"\n${SECOND}`],
+  ["a zero-width space in the header", "c.csv", HEADER.replace("class", "class\u200b") + FIRST + SECOND],
+  ["a class pasted from a page", "c.csv", HEADER + FIRST + SECOND.replace("big sale", "big\u00a0sale\u200b")],
+  ["a class in full-width letters", "c.csv", HEADER + FIRST + SECOND.replace("big", "ｂｉｇ")],
+  [
+    "a pending row under a retyped header",
+    "c.csv",
+    `${HEADER.trim()},Gate review\n${FIRST.trim()},\n${SECOND.trim()},Confirmed\nc,x,q9,no,Pending\n`,
+  ],
+  ["carriage returns alone", "c.jsonl", `${line(1, 0)}\r${line(2, 1)}\r`],
+  ["Python's NaN", "c.jsonl", `${line(1, 0, ',"note":NaN')}\n${line(2, 1)}`],
+  ["64-bit ids", "c.jsonl", `${line("9007199254740993", 0)}\n${line("9007199254740992", 1)}`],
+  ["64-bit ids in a list", "c.json", `[${line("9007199254740993", 0)},\n${line("9007199254740992", 1)}]`],
+  ["a closing line of dashes", "c.yaml", `---\n${item(0)}${item(1)}---\n`],
+])("cases with %s are the clean file's", async (_form, name, text) => {
+  expect(await evaluate(name, text)).toMatchObject({ exit: 0, cases: 2, classes: [{ name: "big sale", cases: 2 }] });
+});
+
+test.each([
+  ["c.csv", `${HEADER}${FIRST}${SECOND}\nMade by Sam,,,\n`, 'c.csv:5: the last row, "Made by Sam", looks like a note'],
+  ["c.csv", `${HEADER}${FIRST}id,class,expected,question\n`, "c.csv:3: the header comes again, in another order"],
+  [
+    "c.csv",
+    `${HEADER.trim()},\n${FIRST.trim()},ok\n${SECOND.trim()},ok\n`,
+    "c.csv:2: the row has 5 cells and the header has 4. Give column 5 a name",
+  ],
+  [
+    "c.csv",
+    HEADER + FIRST + SECOND.replace("sale", "sale."),
+    'c.csv:3: the class "big sale." is "big sale" on c.csv:2',
+  ],
+  ["c.jsonl", '{\n"id": 1\n}\n', "c.jsonl:1: in JSON Lines, a row must be on one line"],
+  ["c.yaml", "- expected: yes\n  question: q0 #12 is late\n", "c.yaml:2: not valid YAML: the text would end at its #"],
+  [
+    "c.yaml",
+    "- { question: q0, please, expected: yes }\n",
+    "c.yaml:1: not valid YAML: between { and }, a key has no value",
+  ],
+  ["c.yaml", `${item(0)}---\n${item(1)}`, "c.yaml:4: not valid YAML: a second document starts here"],
+])("ambiguous cases %# are refused with their place and cause", async (name, text, message) => {
+  expect(await evaluate(name, text)).toMatchObject(refusal(message));
+});
+
+test.each([
+  ["c.csv", "question;expected\nq0;12.000\nq1;5\n"],
+  ["c.tsv", "question\texpected\nq0\t12.000\nq1\t0,5\n"],
+])("among decimal commas, a number in %s that may have a thousands point is refused", async (name, text) => {
+  const checks = [{ type: "number", value: "{{ expected }}" }];
+  expect(await evaluate(name, text, { checks })).toMatchObject(refusal('"12.000" could mark decimals or thousands'));
+});
+
+test("a long number reaches its check and its recorded answer with every digit", async () => {
+  const files = {
+    "a.yaml": asking({ provider: "fixture", file: "a.jsonl" }),
+    "a.jsonl": '{"when":{"question":12345678901234567891},"reply":"12345678901234567892"}',
+  };
+  const row = '{"question":12345678901234567891,"expected":12345678901234567892}';
+  expect(await evaluate("c.jsonl", row, {}, files)).toMatchObject({ exit: 0, candidate: { score: 1 } });
+});
+
+const SETTINGS = 'agent: a\nsuite:\n  cases: cases.jsonl\n  checks:\n    - type: not-contains\n      value: "leak"\n';
+
+test.each([
+  [SETTINGS.replace('"leak"', "“leak”"), "gate.yaml:6: not valid YAML: curly quotes"],
+  [SETTINGS.replace('"leak"', "ticket #12"), "gate.yaml:6: not valid YAML: the text would end at its #"],
+  [SETTINGS.replaceAll("  ", "\u00a0 "), "gate.yaml:3: not valid YAML: the line is indented with no-break spaces"],
+  [`${SETTINGS}policy: { margin: 0,1 }\n`, "write decimals with a point"],
+  [SETTINGS.replace("cases.jsonl", "cases\\*.csv"), "Write / between folders"],
+])("mistyped settings %# are refused with their cause", async (text, message) => {
+  expect(await evaluate("gate.yaml", text)).toMatchObject(refusal(message));
+});
+
+test.each([
+  ["r.csv", "id;pass\na;WAHR\nb;FALSCH\n", { score: 0.5 }],
+  ["r.csv", "id,pass\na,1.00\nb,0.00\n", { score: 0.5 }],
+  ["r.csv", "id,pass,Latency (ms),Cost (USD)\na,1,850 ms,0.5\n", { p50Ms: 850, costUsd: 0.5 }],
+  ["r.csv", "id,pass\nsum,1\nmean,0\nb,1\nc,0\n", { score: 0.5, trials: 4 }],
+  ["r.csv", "id,pass\r\r\na,1\r\r\nb,\r\r\n", { score: 1, missing: 1 }],
+  ["r.jsonl", '{"id":"a","score":1}\n{"id":"b","score":NaN}\n', { score: 1, missing: 1 }],
+])("results in %s as %j are read", async (name, text, candidate) => {
+  expect(await compare(name, text)).toMatchObject({ candidate });
+});
+
+test.each(["['rude', 'unsafe']", "['rude' 'unsafe']", "{rude,unsafe}", "rude\nunsafe"])(
+  "the cell %j holds two labels",
+  async (cell) => {
+    const { labels } = await compare("r.csv", `id,pass,labels\na,0,"${cell}"\nb,1,{}\nc,1,[]\n`);
+    expect(labels.map(({ name }) => name).sort()).toEqual(["rude", "unsafe"]);
+  },
+);
+
+test.each([
+  ["r.csv", "id,score\na,1\nb,0\nAverage,0.5\n", 'r.csv:4: the last row, "Average", looks like a total'],
+  ["r.csv", "id,score\na,1\nb,1\nTotal,2\n", 'r.csv:4: the last row, "Total", looks like a total'],
+  ["r.tsv", "id\tscore\tlatencyMs\na\t0,5\t4.500\n", 'r.tsv:2: the point in "4.500" could mark'],
+  ["r.csv", 'id,score,cost\na,"0,5","1,250"\n', 'r.csv:2: the comma in "1,250" could mark'],
+  ["r.csv", "id,pass,cost\na,1,5%\n", 'r.csv:2: cost: "5%" is not a number'],
+  ["r.csv", "id,class,pass\na,x,1\nb,x.,1\n", 'r.csv:3: the class "x." is "x" on r.csv:2'],
+])("results in %s as %j are refused", async (name, text, message) => {
+  expect(await compare(name, text)).toMatchObject(refusal(message));
+});
