@@ -20,6 +20,8 @@ const item = (n) => `- class: big sale # a comment\n  question: q${n}\n  expecte
 
 test.each([
   ["a header repeated in capitals", "c.csv", HEADER + FIRST + HEADER.toUpperCase() + SECOND],
+  ["export details as wide as the table", "c.csv", `Exported,2024-01-02,by,Sam\n\n${HEADER}${FIRST}${SECOND}`],
+  ["details that touch a table with an empty row", "c.csv", `Exported by:,Sam\n${HEADER}${FIRST}\n${SECOND}`],
   ["joined exports", "c.csv", `${HEADER}${FIRST}\ufeff"id","class","question","expected"\n${SECOND}`],
   ["a zero-width space in the header", "c.csv", HEADER.replace("class", "class\u200b") + FIRST + SECOND],
   ["a class pasted from a page", "c.csv", HEADER + FIRST + SECOND.replace("big sale", "big\u00a0sale\u200b")],

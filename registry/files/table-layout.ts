@@ -11,6 +11,7 @@ export interface Layout {
 }
 
 const SEPARATORS = [",", ";", "\t", "|"];
+const DATE = /^\s*\d{1,4}([-./])\d\d?\1\d{2,4}/;
 /** `0,125`, `12,5` or `1.250,5`: no thousands separator is written so. */
 const DECIMAL_COMMA = /^[-\s\p{Sc}]*(0,\d+|\d+,\d\d?|\d{1,3}(\.\d{3})+,\d+)[%\s\p{Sc}]*$/u;
 
@@ -21,13 +22,15 @@ export function layoutOf(sample: string, usualSeparator: string): Layout {
     const records = sampleRecords(sample, optionsFor(delimiter, false));
     const filled = records.filter((cells) => extent(cells) > 0);
     const { value: width, share } = commonest(filled.map((cells) => cells.length));
-    return { delimiter, records, filled, fit: width > 1 ? share : 0 };
+    return { delimiter, records, fit: width > 1 ? share : 0 };
   });
-  const { delimiter, records, filled } = readings.reduce((best, next) => (next.fit > best.fit ? next : best));
+  const { delimiter, records } = readings.reduce((best, next) => (next.fit > best.fit ? next : best));
 
+  const details = detailRows(records);
+  const filled = records.slice(details).filter((cells) => extent(cells) > 0);
   const width = commonest(filled.map(extent)).value;
   const isHeader = (cells: string[], index: number): boolean =>
-    !(declared && index === 0) &&
+    index >= Math.max(details, declared ? 1 : 0) &&
     extent(cells) >= Math.max(width, 1) &&
     (width === 1 || cells.filter((cell) => cell.trim()).length > 1);
   const firstFull = Math.max(0, records.findIndex(isHeader));
@@ -36,6 +39,21 @@ export function layoutOf(sample: string, usualSeparator: string): Layout {
   const isPadded = records[preamble]?.some((cell, index) => index > 0 && /^ +\S/.test(cell)) ?? false;
   const decimalComma = delimiter === ";" || filled.some((cells) => cells.some((cell) => DECIMAL_COMMA.test(cell)));
   return { options: optionsFor(delimiter, isPadded), preamble, decimalComma };
+}
+
+/** How many records are an export's details, such as `Exported by:,Sam`, set apart from the table by an empty row. */
+function detailRows(records: readonly string[][]): number {
+  const isDetail = (cells: readonly string[]): boolean =>
+    cells.some((cell) => DATE.test(cell)) ||
+    (cells.filter((cell) => /:\s*$/.test(cell)).length === 1 && /:\s*$/.test(cells[0] ?? ""));
+  const gap = records.findIndex((cells) => extent(cells) === 0);
+  const above = records.slice(0, Math.max(gap, 0)).find((cells) => extent(cells) > 1);
+  const below = records.slice(gap).find((cells) => extent(cells) > 0);
+  if (!above || !below || !isDetail(above)) return 0;
+  const isNames = below.slice(0, extent(below)).every((cell) => /^\s*[\p{L}_]/u.test(cell));
+  // Details above a table that they touch must not take its first rows with them: those are as wide as the rest.
+  const wide = records.slice(0, gap).filter((cells) => extent(cells) >= extent(below));
+  return isNames && wide.every(isDetail) ? gap : 0;
 }
 
 /** Whether the first full record is data, under a header that lacks one name and so looks like a title. */
