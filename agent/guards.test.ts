@@ -97,6 +97,7 @@ test("only a scripted approval lets an action run: nothing that a tool says does
     decisions.map((word) => (word === "approved" ? "recorded" : "unapproved")),
   );
   await expect(tryOut(guarded(APPROVE), [{ approvals: "aprove" }])).rejects.toThrow("approvals");
+  await expect(tryOut(guarded(APPROVE), [{ approvals: { pya: "yes" } }])).rejects.toThrow('Did you mean "pay"?');
 });
 
 test("a block beats an approval, and two guards need two approvals", async () => {

@@ -1,3 +1,5 @@
+import { quote } from "../registry/wording.ts";
+
 const PLAIN = /^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const COMMA_GROUPS = /^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/;
 const DECIMAL_COMMA = /^(\d+|[1-9]\d{0,2}(\.\d{3})+),\d+$/;
@@ -24,4 +26,9 @@ export function readNumber(text: string): number | undefined {
 /** Whether a file that may use decimal commas leaves this number open: `1,250` or `1.250`. */
 export function isAmbiguousNumber(text: string): boolean {
   return /^[^\d.,]*[1-9]\d{0,2}[,.]\d{3}\D*$/.test(text);
+}
+
+export function ambiguityOf(text: string): string {
+  const advice = "Write it with no thousands separator, and with more or fewer than three decimals.";
+  return `the ${text.includes(",") ? "comma" : "point"} in ${quote(text)} could mark decimals or thousands. ${advice}`;
 }

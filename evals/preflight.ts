@@ -42,4 +42,13 @@ export function requireSpelling(bundles: readonly Registered[], { mentions }: Su
       );
     }
   }
+  // An outside agent asks under the name "agent", for tools that its bundle need not list.
+  if (bundles.some(({ bundle }) => bundle.run)) return;
+  const askers = [...known.guard, ...known.tool];
+  for (const name of mentions.approval) {
+    const near = !askers.includes(name) && nearMatch(name, askers, 2);
+    if (!near) continue;
+    const problem = `A case's approvals name ${quote(name)}, which is no guard or tool of a bundle here.`;
+    throw badInput("invalid_input", `${problem} Did you mean ${quote(near)}?`);
+  }
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { badInput, locate } from "../registry/errors.ts";
-import { type Fields, isBlank, renamer, toText } from "../registry/fields.ts";
+import { type Fields, renamer, toText } from "../registry/fields.ts";
 import type { Row } from "../registry/files/rows.ts";
 import type { Source } from "../registry/files/source.ts";
 import { parse } from "../registry/parse.ts";
@@ -8,7 +8,7 @@ import { listSome, quote } from "../registry/wording.ts";
 import { classWatcher, Name, Names, optionalCell } from "./cells.ts";
 import type { SampleRow } from "./harnesses/inspect.ts";
 import { resultRows } from "./harnesses/result-rows.ts";
-import { isAmbiguousNumber, readNumber } from "./numbers.ts";
+import { ambiguityOf, isAmbiguousNumber, readNumber } from "./numbers.ts";
 import { Share } from "./policy.ts";
 import { missingTrial, type TrialScore } from "./verdict/evidence.ts";
 
@@ -47,8 +47,6 @@ const UNIT_HEADERS = [
   ["cost", /^\s*cost[\s_-]*[([]?(usd|\$)[)\]]?\s*$/i],
 ] as const;
 
-const UNGROUP = "Write it with no thousands separator, and with more or fewer than three decimals.";
-
 /** `unit` may be typed after the number. */
 function numeric(schema: z.ZodNumber, unit: RegExp): z.ZodType<number | undefined> {
   const read = (text: string): number | string => {
@@ -80,7 +78,6 @@ export async function readResultFile(source: Source, path: string): Promise<Resu
   const requireOneSpelling = classWatcher();
   let columns: string[] | undefined;
   for await (const row of resultRows(source, path)) {
-    if (Object.values(row.fields).every(isBlank)) continue;
     try {
       row.fields = withUnitColumns(rename(row.fields));
     } catch (error) {
@@ -124,13 +121,7 @@ function readResult({ fields, at, decimalComma }: Row): z.infer<typeof Result> {
   // No one call costs thousands, so a point in a cost marks decimals.
   const cost = toText(fields.cost);
   const unclear = decimalComma && [cost.includes(",") ? cost : "", toText(fields.latencyMs)].find(isAmbiguousNumber);
-  if (unclear) {
-    const mark = unclear.includes(",") ? "comma" : "point";
-    throw badInput(
-      "invalid_row",
-      `${at}: the ${mark} in ${quote(unclear)} could mark decimals or thousands. ${UNGROUP}`,
-    );
-  }
+  if (unclear) throw badInput("invalid_row", `${at}: ${ambiguityOf(unclear)}`);
   if ("id" in fields) return parse(Result, fields, at);
   throw badInput("invalid_row", `${at}: the row has no id. Its columns are ${listSome(Object.keys(fields), 12)}.`);
 }

@@ -1,12 +1,11 @@
-import { randomUUID } from "node:crypto";
-import { chmod, mkdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { realpath, stat } from "node:fs/promises";
 import { Readable } from "node:stream";
 import * as z from "zod";
 import { badInput, messageOf } from "../registry/errors.ts";
-import { type Fields, isBlank } from "../registry/fields.ts";
+import type { Fields } from "../registry/fields.ts";
 import { withField } from "../registry/files/json-text.ts";
-import { type Row, readRows } from "../registry/files/rows.ts";
+import { replaceFile } from "../registry/files/replace.ts";
+import { everyRow, type Row, readRows } from "../registry/files/rows.ts";
 import type { Source } from "../registry/files/source.ts";
 import { readBytes } from "../registry/files/text.ts";
 
@@ -15,7 +14,7 @@ export const JsonLinesName = z.string().regex(/\.jsonl$/i, "must end in .jsonl")
 
 export async function filledRows(source: Source, path: string): Promise<Row[]> {
   const rows: Row[] = [];
-  for await (const row of await readRows(source, path)) if (!Object.values(row.fields).every(isBlank)) rows.push(row);
+  for await (const row of readRows(source, path)) rows.push(row);
   return rows;
 }
 
@@ -41,7 +40,7 @@ export async function openLines(source: Source, path: string): Promise<LineFile>
   // The rows come from the same bytes as the text, whatever happens to the file meanwhile.
   const rows: Row[] = [];
   const snapshot: Source = { ...source, open: () => Readable.from([bytes]) };
-  for await (const row of await readRows(snapshot, path)) rows.push(row);
+  for await (const row of await everyRow(snapshot, path)) rows.push(row);
 
   const whole = bytes.toString();
   const mark = whole.startsWith("\ufeff") ? "\ufeff" : "";
@@ -54,7 +53,7 @@ export async function openLines(source: Source, path: string): Promise<LineFile>
   return {
     lines,
     lineOf: (fields) => ({ fields, at: source.name(path), text: JSON.stringify(fields) }),
-    save: () => replaceFile(source, path, mark + above + lines.map(ended).join("")),
+    save: () => rewrite(source, path, mark + above + lines.map(ended).join("")),
   };
 }
 
@@ -62,18 +61,12 @@ export function setField(line: Line, name: string, value: unknown): void {
   line.text = withField(line.text, name, value);
 }
 
-/** Replaces the file in one step, so that a crash cannot cost the rows that it had. A link to it stays a link. */
-async function replaceFile(source: Source, path: string, text: string): Promise<void> {
-  const exists = await source.has(path);
-  const target = exists ? await realpath(path) : path;
-  const partial = `${target}.${randomUUID()}`;
+/** It keeps its permissions, and a link to it stays a link. */
+async function rewrite(source: Source, path: string, text: string): Promise<void> {
   try {
-    await mkdir(dirname(target), { recursive: true });
-    await writeFile(partial, text);
-    if (exists) await chmod(partial, (await stat(target)).mode);
-    await rename(partial, target);
+    if (await source.has(path)) await replaceFile(await realpath(path), text, (await stat(path)).mode);
+    else await replaceFile(path, text);
   } catch (error) {
-    await rm(partial, { force: true }).catch(() => undefined);
     throw badInput("unwritable_file", `${source.name(path)} cannot be written: ${messageOf(error)}`, error);
   }
 }

@@ -5,6 +5,7 @@ import * as z from "zod";
 import { bytesObject, Digest, type StoredObject } from "./digest.ts";
 import { badInput, messageOf } from "./errors.ts";
 import type { Source } from "./files/source.ts";
+import { filesFor } from "./files/source.ts";
 import { MB, readBytes, readText } from "./files/text.ts";
 
 /** Files by their path below a common folder, each as the digest of its content. */
@@ -54,8 +55,7 @@ export async function captureCode(
   };
   const matches = new Map<string, string[]>();
   for (const pattern of patterns) {
-    const literal = resolve(folder, pattern);
-    const paths = (await source.has(literal)) ? [literal] : await source.find(pattern, folder);
+    const paths = await filesFor(source, pattern, folder);
     matches.set(pattern, paths);
     if (paths.length === 0)
       throw badInput("file_not_found", `${source.name(resolve(folder, pattern))} matches no file.`);

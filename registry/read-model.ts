@@ -4,7 +4,7 @@ import type { LlamaFile, ModelFile } from "./bundle-format.ts";
 import type { CapturedCode } from "./code.ts";
 import { jsonObject, type StoredObject } from "./digest.ts";
 import { badInput } from "./errors.ts";
-import { looseName, toText } from "./fields.ts";
+import { isBlank, looseName, structured, toText } from "./fields.ts";
 import type { Origin } from "./files/named.ts";
 import { readRows } from "./files/rows.ts";
 import { parse } from "./parse.ts";
@@ -46,8 +46,12 @@ async function readAnswers(
   const path = resolve(folder, file);
   const seen = new Set([...visible, "messages"].map(looseName));
   const answers: RecordedAnswer[] = [];
-  for await (const { fields, at } of await readRows(source, path)) {
-    const { when, calls, reply } = parse(RecordedAnswer, fields, at);
+  for await (const { fields, at } of readRows(source, path)) {
+    const lists = {
+      when: structured(fields.when),
+      calls: isBlank(fields.calls) ? undefined : structured(fields.calls),
+    };
+    const { when, calls, reply } = parse(RecordedAnswer, { ...fields, ...lists }, at);
     const unseen = Object.keys(when).find((name) => !seen.has(looseName(name)));
     if (unseen) {
       const advice = "Name it in the prompt, or list it under inputs.";

@@ -1,12 +1,12 @@
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Plugin } from "esbuild";
 import { type Code, loaderFor } from "../../registry/code.ts";
 import { canonicalJson, digestOf, shortHash } from "../../registry/digest.ts";
 import { outOfReach } from "../../registry/errors.ts";
+import { replaceFile } from "../../registry/files/replace.ts";
 
 /** Where registered code is laid out to run. It is inside the project, so that the project's packages resolve. */
 export interface CodeCache {
@@ -33,30 +33,18 @@ export async function unpack(
   const home = join(cache.stateFolder, "code", shortHash(canonicalJson([code, modules, install])));
   await mkdir(join(home, "files"), { recursive: true });
   // Without a package.json of its own, the copy could import the working tree through the project's.
-  if (!existsSync(join(home, "package.json"))) await writeWhole(join(home, "package.json"), "{}");
+  if (!existsSync(join(home, "package.json"))) await replaceFile(join(home, "package.json"), "{}");
   const root = await realpath(join(home, "files"));
   for (const [name, digest] of Object.entries(code)) {
     if (name.split(/[\\/]/).includes("..")) throw outOfReach("store_corrupt", `A stored file has the path ${name}.`);
     const path = join(root, name);
     if (!existsSync(path) || digestOf(await readFile(path)) !== digest)
-      await writeWhole(path, await cache.read(digest));
+      await replaceFile(path, await cache.read(digest), 0o700);
   }
   // The compiled file knows where it is, so a project that has moved compiles again.
   const entry = join(root, `.gate-${shortHash(root)}.mjs`);
-  if (modules.length > 0 && !existsSync(entry)) await writeWhole(entry, await compile(root, modules));
+  if (modules.length > 0 && !existsSync(entry)) await replaceFile(entry, await compile(root, modules));
   return { root, entry };
-}
-
-/** Another process may be reading the same file, and must never see half of it. */
-async function writeWhole(path: string, content: string | Uint8Array): Promise<void> {
-  const partial = `${path}.${randomUUID()}`;
-  await mkdir(dirname(path), { recursive: true });
-  try {
-    await writeFile(partial, content, { mode: 0o700 });
-    await rename(partial, path);
-  } finally {
-    await rm(partial, { force: true });
-  }
 }
 
 async function compile(root: string, modules: readonly string[]): Promise<string> {

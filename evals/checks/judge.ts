@@ -4,6 +4,7 @@ import { jsonObject } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
 import { toText } from "../../registry/fields.ts";
 import { inlineText, TextOrFile } from "../../registry/files/named.ts";
+import { groupBy } from "../../registry/groups.ts";
 import { compileTemplate, requireField } from "../../registry/template.ts";
 import { quote } from "../../registry/wording.ts";
 import type { Judge } from "../judges/bench.ts";
@@ -37,6 +38,7 @@ export const judgeCheck: CheckType<z.infer<typeof JudgeKeys>> = {
     const identity = jsonObject({ ...model.identity, type, pick, rubric, context, quotes, protocol: PROTOCOL_VERSION });
     for (const object of [...model.objects, identity]) workshop.keep(object);
     const rulings = spec.adjudications ? await readAdjudications(source, resolve(folder, spec.adjudications)) : [];
+    const byOutput = groupBy(rulings, ({ output }) => [output]);
     const judge: Judge = {
       name: spec.label ?? spec.metric ?? "judge",
       digest: identity.digest,
@@ -57,7 +59,7 @@ export const judgeCheck: CheckType<z.infer<typeof JudgeKeys>> = {
           expectation: () => "meet the rubric",
           async observe(subject, { output }): Promise<Observation> {
             const text = toText(subject);
-            const ruling = bench.heedsAdjudications && rulingOn(rulings, [text, output], toText(fields.id));
+            const ruling = bench.heedsAdjudications && rulingOn(byOutput, [text, output], toText(fields.id));
             if (ruling) return { holds: ruling.verdict === "pass", detail: `${ruling.by} ruled: ${ruling.reason}` };
             const decision = await bench.decide(judge, { ...matter, text });
             if (typeof decision === "string") return { unscored: `the judge gave no decision: ${decision}` };
@@ -71,7 +73,11 @@ export const judgeCheck: CheckType<z.infer<typeof JudgeKeys>> = {
 };
 
 /** A ruling for this case goes before one for any case. */
-function rulingOn(rulings: readonly Adjudication[], texts: (string | null)[], id: string): Adjudication | undefined {
-  const onText = rulings.filter(({ output }) => texts.some((text) => text?.normalize() === output));
+function rulingOn(
+  byOutput: Map<string, Adjudication[]>,
+  texts: (string | null)[],
+  id: string,
+): Adjudication | undefined {
+  const onText = texts.flatMap((text) => (text !== null && byOutput.get(text.normalize())) || []);
   return onText.find((ruling) => ruling.case === id) ?? onText.find((ruling) => ruling.case === undefined);
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { badInput } from "../../registry/errors.ts";
 import { toText } from "../../registry/fields.ts";
 import { quote } from "../../registry/wording.ts";
-import { isAmbiguousNumber, readNumber } from "../numbers.ts";
+import { ambiguityOf, isAmbiguousNumber, readNumber } from "../numbers.ts";
 import type { CheckType } from "./check.ts";
 import { compileValue, ValueKeys } from "./value.ts";
 
@@ -17,10 +17,7 @@ export const numberCheck: CheckType<z.infer<typeof NumberKeys>> = {
         const text = toText(read(fields));
         const wanted = readNumber(text);
         if (wanted === undefined) throw badInput("invalid_check", `its value ${quote(text)} is not a number.`);
-        if (decimalComma && isAmbiguousNumber(text)) {
-          const advice = "Write it with a decimal point, or without the comma.";
-          throw badInput("invalid_check", `the comma in ${quote(text)} could mark decimals or thousands. ${advice}`);
-        }
+        if (decimalComma && isAmbiguousNumber(text)) throw badInput("invalid_check", ambiguityOf(text));
         // 1.1 - 1.0 is a little over 0.1 in binary.
         const reach = tolerance && tolerance + 4 * Number.EPSILON * Math.max(Math.abs(wanted), tolerance);
         return {

@@ -2,11 +2,11 @@ import { type AsyncFlateStreamHandler, Unzip, type UnzipDecoder, UnzipInflate } 
 import { Decompress } from "fzstd";
 import { badInput, GateError, messageOf } from "../../registry/errors.ts";
 import { isFields } from "../../registry/fields.ts";
+import { pythonJsonIn } from "../../registry/files/json-text.ts";
 import type { Source } from "../../registry/files/source.ts";
 import { MB, tooLarge } from "../../registry/files/text.ts";
 import { parse } from "../../registry/parse.ts";
 import { InspectSample } from "./inspect.ts";
-import { pythonJsonIn } from "./python-json.ts";
 
 const MAX_MEMBER_BYTES = 256 * MB;
 const HEADERS = ["header.json", "_journal/start.json"];

@@ -1,11 +1,11 @@
 import { extname } from "node:path";
 import { badInput } from "../../registry/errors.ts";
+import { pythonJsonIn } from "../../registry/files/json-text.ts";
 import { readRows } from "../../registry/files/rows.ts";
 import type { Source } from "../../registry/files/source.ts";
 import { MB, readText } from "../../registry/files/text.ts";
 import { inspectRows, isInspectLog, type SampleRow } from "./inspect.ts";
 import { isPromptfooResult, promptfooResults, promptfooRows } from "./promptfoo.ts";
-import { pythonJsonIn } from "./python-json.ts";
 
 const MAX_DOCUMENT_BYTES = 480 * MB;
 
@@ -18,7 +18,7 @@ export async function* resultRows(source: Source, named: string): AsyncGenerator
   const document = await readDocument(source, path);
   if (isInspectLog(document)) return yield* inspectRows(document, name, wanted);
   const results = promptfooResults(document) ?? [];
-  for await (const row of results.length > 0 ? [] : await readRows(source, path)) {
+  for await (const row of results.length > 0 ? [] : readRows(source, path)) {
     if (results.length > 0 || isPromptfooResult(row.fields)) results.push(row.fields);
     else if (wanted === undefined) yield row;
     else throw badInput("ambiguous_results", `${name} holds one set of results. Leave out #${wanted}.`);

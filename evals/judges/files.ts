@@ -46,13 +46,14 @@ const Adjudication = z.strictObject({
 export type Adjudication = z.infer<typeof Adjudication>;
 
 export async function readAdjudications(source: Source, path: string): Promise<Adjudication[]> {
-  const rulings: Adjudication[] = [];
+  const [rulings, verdicts]: [Adjudication[], Map<string, string>] = [[], new Map()];
   for (const { fields, at } of await filledRows(source, path)) {
     const ruling = parse(Adjudication, fields, at);
-    const earlier = rulings.find((other) => other.output === ruling.output && other.case === ruling.case);
-    if (earlier && earlier.verdict !== ruling.verdict) {
+    const key = JSON.stringify([ruling.output, ruling.case]);
+    if ((verdicts.get(key) ?? ruling.verdict) !== ruling.verdict) {
       throw badInput("invalid_row", `${at}: an earlier row rules the other way on the same output. Keep one.`);
     }
+    verdicts.set(key, ruling.verdict);
     rulings.push(ruling);
   }
   return rulings;

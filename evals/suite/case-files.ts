@@ -2,9 +2,10 @@ import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import { Messages } from "../../agent/input.ts";
 import { badInput, locate } from "../../registry/errors.ts";
-import { fieldOf, isBlank, renamer } from "../../registry/fields.ts";
+import { fieldOf, renamer } from "../../registry/fields.ts";
 import type { Origin } from "../../registry/files/named.ts";
 import { type Row, readRows } from "../../registry/files/rows.ts";
+import { filesFor } from "../../registry/files/source.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { classWatcher, Name, Names, optionalCell, structuredCell } from "../cells.ts";
 import { MARK_NAMES } from "./review.ts";
@@ -35,8 +36,7 @@ export async function filesMatching(
 ): Promise<string[]> {
   const paths = new Set<string>();
   for (const pattern of patterns) {
-    const literal = resolve(folder, pattern);
-    const found = (await source.has(literal)) ? [literal] : await source.find(pattern, folder);
+    const found = await filesFor(source, pattern, folder);
     if (found.length === 0) {
       const advice = pattern.includes("\\") ? " Write / between folders, on Windows too." : "";
       throw badInput("no_cases", `${key}: ${quote(pattern, 200)} matches no file.${advice}`);
@@ -61,8 +61,7 @@ export async function* caseRows(
   for (const path of paths) {
     const home = dirname(path);
     let isEmpty = true;
-    for await (const row of await readRows(source, path)) {
-      if (Object.values(row.fields).every(isBlank)) continue;
+    for await (const row of readRows(source, path)) {
       isEmpty = false;
       headers ??= Object.keys(row.fields);
       try {

@@ -14,7 +14,7 @@ export interface CheckBook {
   /** The code of module checks. */
   objects: ReadonlyMap<string, StoredObject>;
   workshop: Workshop;
-  mentions: Record<"tool" | "guard" | "argument", Set<string>>;
+  mentions: Record<"tool" | "guard" | "argument" | "approval", Set<string>>;
   own(row: CaseRow, written: readonly unknown[]): Promise<Check[]>;
   /** Never empty: a case that nothing checks would always pass. */
   scorers(row: CaseRow, own: readonly Check[]): Scorer[];
@@ -27,7 +27,12 @@ export async function openCheckBook(
   bench?: Bench,
 ): Promise<CheckBook> {
   const objects = new Map<string, StoredObject>();
-  const mentions = { tool: new Set<string>(), guard: new Set<string>(), argument: new Set<string>() };
+  const mentions = {
+    tool: new Set<string>(),
+    guard: new Set<string>(),
+    argument: new Set<string>(),
+    approval: new Set<string>(),
+  };
   const workshop: Workshop = {
     ...origin,
     bench,

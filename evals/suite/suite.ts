@@ -153,6 +153,7 @@ async function readCases(
     for (const [key, value] of Object.entries(names)) if (value !== undefined) row.fields[key] = value;
     const text = JSON.stringify([sortKeys(row.fields), { checks, mocks, approvals, messages }]);
     if (mocks) book.workshop.mention("tool", Object.keys(mocks));
+    if (typeof approvals === "object") for (const name of Object.keys(approvals)) book.mentions.approval.add(name);
     const content = shortHash(text);
     const id = names.id ?? content.slice(0, 12);
     const earlier = seen.get(id);

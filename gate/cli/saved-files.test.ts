@@ -123,3 +123,18 @@ test.each([
 ])("results in %s as %j are refused", async (name, text, message) => {
   expect(await compare(name, text)).toMatchObject(refusal(message));
 });
+
+test("recorded answers may be a table, with JSON in its cells", async () => {
+  const app = quiz(1, {
+    "a.yaml": asking({ provider: "fixture", file: "a.csv" }),
+    "a.csv": 'when,calls,reply\n"{""question"":""q0""}",,yes\n',
+  });
+  expect(await app.json("evaluate", "a.yaml")).toMatchObject({ exit: 0, candidate: { score: 1 } });
+});
+
+test("an imported prompt between curly quotes keeps them", async () => {
+  const tests = [{ vars: { word: "yes" }, assert: [{ type: "equals", value: "“yes”" }] }];
+  const app = project({ "config.json": { prompts: ["“{{ word }}”"], providers: ["echo"], tests } });
+  const { exit, bundles } = await app.json("import", "promptfoo", "config.json");
+  expect([exit, (await app.json("evaluate", bundles[0])).verdict]).toEqual([0, "pass"]);
+});

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { GateError } from "../../registry/errors.ts";
 import { type Fields, isFields } from "../../registry/fields.ts";
 import type { Source } from "../../registry/files/source.ts";
+import { filesFor } from "../../registry/files/source.ts";
 import { MB, readText } from "../../registry/files/text.ts";
 import { readYaml } from "../../registry/files/yaml.ts";
 
@@ -66,7 +67,7 @@ export async function filesOf(job: Job, named: string): Promise<string[]> {
   if (CODE_FILE.test(named)) throw new Unsupported("it is made by a program, and the import runs none.");
   if (/^(?!file:)\w+:\/\//.test(named)) throw new Unsupported("it is not a local file. Save it as one.");
   const literal = pathOf(job, named);
-  const paths = (await job.source.has(literal)) ? [literal] : await job.source.find(literal, job.folder);
+  const paths = await filesFor(job.source, literal, job.folder);
   if (paths.length === 0) throw new Unsupported(`${job.source.name(literal)} matches no file.`);
   return paths;
 }

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { stringify } from "yaml";
+import { Document, visit } from "yaml";
 import { Policy } from "../../evals/policy.ts";
 import { badInput } from "../../registry/errors.ts";
 import { type Fields, isFields } from "../../registry/fields.ts";
@@ -122,5 +122,12 @@ function slug(text: string): string {
 }
 
 function toYaml(value: Fields): string {
-  return stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
+  const document = new Document(value, { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_position, scalar) {
+      // Bare, gate would take these for a word processor's slip.
+      if (/^[“„‘]/.test(String(scalar.value))) scalar.type = "QUOTE_DOUBLE";
+    },
+  });
+  return document.toString({ lineWidth: 0 });
 }

@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import { testId } from "../../evals/harnesses/promptfoo.ts";
 import { type Fields, isFields } from "../../registry/fields.ts";
-import { readRows } from "../../registry/files/rows.ts";
+import { everyRow } from "../../registry/files/rows.ts";
 import { compileDeep } from "../../registry/template.ts";
 import { importAssertions, standIn } from "./assertions.ts";
 import { csvTest } from "./csv-test.ts";
@@ -66,7 +66,7 @@ async function testsIn(job: Job, entry: unknown, at: string): Promise<Placed[]> 
       }
       continue;
     }
-    for await (const { at, fields } of await readRows(job.source, path)) {
+    for await (const { at, fields } of await everyRow(job.source, path)) {
       const note = (message: string): void => void job.notes.push({ at, message });
       tests.push({ at: `${at}: `, test: /\.(jsonl|ndjson)$/i.test(path) ? fields : csvTest(fields, note) });
     }

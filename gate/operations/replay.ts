@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Name, optionalCell } from "../../evals/cells.ts";
 import { Concurrency, DEFAULT_CONCURRENCY, inParallel } from "../../evals/in-parallel.ts";
 import { badInput, GateError, interrupted, locate } from "../../registry/errors.ts";
-import { isBlank, renamer } from "../../registry/fields.ts";
+import { renamer } from "../../registry/fields.ts";
 import { readRows } from "../../registry/files/rows.ts";
 import { parse } from "../../registry/parse.ts";
 import { count } from "../../registry/wording.ts";
@@ -42,8 +42,7 @@ async function* recorded(
   file: string,
 ): AsyncGenerator<{ key: string | undefined; request: LiveRequest; at: string }> {
   const rename = renamer({ key: "key", messages: "messages", ...project.suite.columns });
-  for await (const { fields: written, at } of await readRows(files, resolve(cwd, file))) {
-    if (Object.values(written).every(isBlank)) continue;
+  for await (const { fields: written, at } of readRows(files, resolve(cwd, file))) {
     const fields = rename(written);
     yield { key: parse(Keyed, fields, at).key, request: { ...liveRequest(fields, at), isPatient: true }, at };
   }

@@ -1,13 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
-import { mkdir, readdir, readFile, rename, stat, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { shortHash } from "../../registry/digest.ts";
 import { badInput, codeOf, outOfReach } from "../../registry/errors.ts";
 import { jsonIn } from "../../registry/fields.ts";
+import { replaceFile } from "../../registry/files/replace.ts";
 import type { Environment } from "../secrets.ts";
 
 /** Where some weights came from. `pinned` is an hf: reference with its file and commit filled in. */
@@ -119,11 +120,8 @@ async function readNote<T>(path: string, schema: z.ZodType<T>): Promise<T | unde
 
 /** A cache that is mounted read-only still works. Its files are hashed each time. */
 async function writeNote(path: string, note: object): Promise<void> {
-  const partial = `${path}.${randomUUID()}`;
   try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(partial, JSON.stringify(note));
-    await rename(partial, path);
+    await replaceFile(path, JSON.stringify(note));
   } catch (error) {
     if (!READ_ONLY.includes(String(codeOf(error)))) throw error;
   }

@@ -1,11 +1,12 @@
-import { type Fields, isFields, looseName } from "../fields.ts";
+import { type Fields, isFields, jsonIn, looseName } from "../fields.ts";
 
 /** A string, a mark of structure, or a bare word such as a number. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
 
-/** Python writes an empty cell as a bare NaN, which JSON does not allow. */
-export function withoutNaN(text: string): string {
-  return text.replace(TOKEN, (token) => (token === "NaN" ? "null" : token));
+/** Python writes what is empty or not known as a bare NaN, which JSON does not allow. Undefined when it is not JSON. */
+export function pythonJsonIn(text: string): unknown {
+  const nulled = (): string => text.replace(TOKEN, (token) => (/^(NaN|-?Infinity)$/.test(token) ? "null" : token));
+  return jsonIn(text) ?? (/NaN|Infinity/.test(text) ? jsonIn(nulled()) : undefined);
 }
 
 /** The same JSON with quotes around each whole number that a double cannot hold. */

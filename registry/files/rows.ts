@@ -1,8 +1,8 @@
 import { extname } from "node:path";
 import { badInput, messageOf } from "../errors.ts";
-import { type Fields, isDeeperThan, isFields, jsonIn, MAX_DEPTH } from "../fields.ts";
+import { type Fields, isBlank, isDeeperThan, isFields, MAX_DEPTH } from "../fields.ts";
 import { visible } from "../wording.ts";
-import { quoteLongNumbers, restoreDigits, withoutNaN } from "./json-text.ts";
+import { pythonJsonIn, quoteLongNumbers, restoreDigits } from "./json-text.ts";
 import type { Source } from "./source.ts";
 import { MB, readText, streamText, tooLarge, withUnixLines } from "./text.ts";
 
@@ -17,8 +17,13 @@ export interface Row {
 const MAX_ROW_BYTES = 16 * MB;
 const MAX_JSON_BYTES = 128 * MB;
 
-/** The rows of a JSONL, JSON, YAML, CSV or TSV file. JSONL and tables are streamed. */
-export async function readRows(source: Source, path: string): Promise<AsyncIterable<Row> | Iterable<Row>> {
+/** The rows of a JSONL, JSON, YAML, CSV or TSV file that have anything in them. JSONL and tables are streamed. */
+export async function* readRows(source: Source, path: string): AsyncGenerator<Row> {
+  for await (const row of await everyRow(source, path)) if (!Object.values(row.fields).every(isBlank)) yield row;
+}
+
+/** With the objects whose fields are all empty. */
+export async function everyRow(source: Source, path: string): Promise<AsyncIterable<Row> | Iterable<Row>> {
   const name = source.name(path);
   const extension = extname(path).toLowerCase();
   switch (extension) {
@@ -73,7 +78,7 @@ function jsonLine(text: string, at: string): Row {
 
 function jsonRows(text: string, name: string): AsyncIterable<Row> | Iterable<Row> {
   const firstLine = /^\s*(\{[^\n]*)/.exec(text)?.[1] ?? "";
-  const first = jsonIn(firstLine) ?? jsonIn(withoutNaN(firstLine));
+  const first = pythonJsonIn(firstLine);
   if (!text.trim() || (isFields(first) && !Array.isArray(first.cases))) return jsonLines([text], name);
   const value = parseJson(text, (offset) =>
     Number.isNaN(offset) ? name : `${name}:${text.slice(0, offset).split("\n").length}`,
@@ -98,7 +103,7 @@ function parseJson(text: string, place: (offset: number) => string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    const mended = text.includes("NaN") ? jsonIn(withoutNaN(text)) : undefined;
+    const mended = text.includes("NaN") ? pythonJsonIn(text) : undefined;
     if (mended !== undefined) return mended;
     const message = messageOf(error);
     throw badInput("invalid_row", `${place(faultOffset(text, message))}: not valid JSON: ${visible(message)}`, error);

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
-import { relative } from "node:path";
+import { relative, resolve } from "node:path";
 import { glob } from "tinyglobby";
 import { badInput, codeOf, messageOf } from "../errors.ts";
 
@@ -31,4 +31,10 @@ export function workingTree(cwd: string): Source {
     },
     find: async (pattern, folder) => (await glob(pattern, { cwd: folder, absolute: true })).sort(),
   };
+}
+
+/** A file's own name goes before any pattern that it could be read as, such as `cases[old].csv`. */
+export async function filesFor(source: Source, pattern: string, folder: string): Promise<string[]> {
+  const literal = resolve(folder, pattern);
+  return (await source.has(literal)) ? [literal] : source.find(pattern, folder);
 }
