@@ -1,63 +1,86 @@
-import { rmSync, watch } from "node:fs";
-import { join } from "node:path";
-import { liveThrough, type Step, type Strike } from "./lifecycle.ts";
-import { inProject, type Project, type Running } from "./project.ts";
+import assert from "node:assert/strict";
+import { aimByClock, chooseAim, isWrite, LEDGER, type Point } from "./aim.ts";
+import { liveThrough, type Note, SIDES, STEPS, type Step, type Strike, stopped } from "./lifecycle.ts";
+import { inProject, type Layout } from "./project.ts";
 import type { Trouble } from "./trouble.ts";
+import { runWired, type Wired } from "./wired.ts";
 
+/** Three bundles' lives: the fewest in which each command writes the ledger twice. */
+export const LEAST_KILLS = 11;
 const KILLS_A_STORE = 20;
 const LANES = 3;
 
-/** Starts a command, and calls back as it opens the store: the moment at which it writes .gate/.gitignore anew. */
-export function startWatched(project: Project, args: string[], onOpen: () => void): Running {
-  const state = join(project.folder, ".gate");
-  rmSync(join(state, ".gitignore"), { force: true });
-  const watcher = watch(state, (_change, name) => {
-    if (name !== ".gitignore") return;
-    watcher.close();
-    onOpen();
-  });
-  const running = project.start(args);
-  return { ...running, done: running.done.finally(() => watcher.close()) };
-}
+/** The points that each command passes when nothing harms it. */
+type Rehearsal = Map<Step, Point[]>;
 
-/** `kill -9`, until that many have hit a running command. */
-export async function kill(
-  { random, note, kills }: Trouble,
-  newStore: () => Promise<string | undefined>,
-): Promise<void> {
-  // How long each command keeps the store open. It is learnt on the way, since it depends on the machine's load.
-  const spansMs: Record<Step, number> = { register: 200, evaluate: 600, promote: 300, rollback: 200 };
-  const strikeIn =
-    (project: Project, score: { hits: number }): Strike =>
-    async (step, args) => {
-      let [timer, openedMs]: [NodeJS.Timeout | undefined, number] = [undefined, performance.now()];
-      // The writes come late, after the command's code has loaded, so late moments are likelier.
-      const delayMs = spansMs[step] * Math.sqrt(random());
-      const { child, done } = startWatched(project, args, () => {
-        openedMs = performance.now();
-        timer = setTimeout(() => child.kill("SIGKILL"), delayMs);
-      });
-      const ended = await done;
-      clearTimeout(timer);
-      spansMs[step] = ended.exit === null ? spansMs[step] * 1.08 : performance.now() - openedMs;
-      if (ended.exit === null) {
-        score.hits += 1;
-        note("kills");
-      }
-      return ended;
-    };
-  let [rounds, planned] = [0, 0];
+/** `kill -9`, until that many have hit a running command. Each command must be hit on both sides of its ledger write. */
+export async function kill(trouble: Trouble, newStore: () => Promise<string | undefined>): Promise<void> {
+  const { random, kills } = trouble;
+  const unseen = new Set(STEPS.flatMap((step) => SIDES.map((side) => stopped(step, side))));
+  const note: Note = (what) => {
+    unseen.delete(what);
+    trouble.note(what);
+  };
+  const turns: Record<Step, number> = { register: 0, evaluate: 0, promote: 0, rollback: 0 };
+  const killIn = (layout: Layout, rehearsal: Rehearsal, goal: number): Promise<void> =>
+    inProject(layout, (project) => {
+      let hits = 0;
+      const strike: Strike = async (step, args, isRefusal) => {
+        const points = rehearsal.get(step) ?? [];
+        // A refusal has no ledger write, so it must not use up a turn that aims at one.
+        const aim = isRefusal ? aimByClock(points, random) : chooseAim(points, turns[step]++, random);
+        const ended = await runWired(project, args, aim);
+        if (ended.exit === null) {
+          hits += 1;
+          noteKill(ended, note);
+        }
+        return ended;
+      };
+      return liveThrough(project, strike, () => hits >= goal, note);
+    });
+
+  const plans: { stages: string[]; rehearsal: Rehearsal }[] = [];
+  for (const stages of [[], ["canary"]])
+    plans.push({ stages, rehearsal: await rehearse({ stages, databaseUrl: await newStore() }) });
+  const stores = Array.from({ length: Math.ceil(kills / KILLS_A_STORE) }, (_, n) => n).values();
   const lane = async (): Promise<void> => {
-    while (planned < kills) {
-      const goal = Math.min(KILLS_A_STORE, kills - planned);
-      planned += goal;
-      const stages = rounds++ % 2 === 0 ? [] : ["canary"];
-      const score = { hits: 0 };
-      await inProject({ stages, databaseUrl: await newStore() }, (project) =>
-        liveThrough(project, strikeIn(project, score), () => score.hits >= goal, note),
-      );
+    for (const n of stores) {
+      const { stages, rehearsal } = plans[n % plans.length] ?? assert.fail();
+      const goal = Math.min(KILLS_A_STORE, kills - n * KILLS_A_STORE);
+      await killIn({ stages, databaseUrl: await newStore() }, rehearsal, goal);
     }
   };
   for (const ended of await Promise.allSettled(Array.from({ length: LANES }, lane)))
     if (ended.status === "rejected") throw ended.reason;
+  assert(unseen.size === 0, `No kill fell here: ${[...unseen].join("; ")}.`);
+}
+
+async function rehearse(layout: Layout): Promise<Rehearsal> {
+  const rehearsal: Rehearsal = new Map();
+  await inProject(layout, (project) => {
+    const watch: Strike = async (step, args) => {
+      const ended = await runWired(project, args, null);
+      assert(
+        ended.points.some(({ kind }) => kind === LEDGER),
+        `No ledger write was seen in gate ${step}: ${ended.stdout}${ended.stderr}`,
+      );
+      rehearsal.set(step, ended.points);
+      return ended;
+    };
+    return liveThrough(
+      project,
+      watch,
+      () => rehearsal.size === STEPS.length,
+      () => {},
+    );
+  });
+  return rehearsal;
+}
+
+function noteKill({ points, isInCall }: Wired, note: Note): void {
+  note("kills");
+  const [last, lastWrite] = [points.at(-1), points.findLast(isWrite)];
+  if (isInCall && last && last === lastWrite) note("kills inside a native write");
+  else if (lastWrite && !points.some(({ kind }) => kind === LEDGER))
+    note("kills between a first write and the ledger's");
 }

@@ -5,9 +5,11 @@ import type { Gate, LogResult } from "../../gate/index.ts";
 import { jsonIn } from "../../registry/fields.ts";
 import type { Ended, Project } from "./project.ts";
 
-export type Step = "register" | "evaluate" | "promote" | "rollback";
-/** Runs one command, and does it harm. */
-export type Strike = (step: Step, args: string[]) => Promise<Ended>;
+export const STEPS = ["register", "evaluate", "promote", "rollback"] as const;
+export type Step = (typeof STEPS)[number];
+export const SIDES = ["before", "after"] as const;
+/** Runs one command, and does it harm. A refusal is the promotion of a bad bundle, which must write no event. */
+export type Strike = (step: Step, args: string[], isRefusal: boolean) => Promise<Ended>;
 /** Counts something that happened. */
 export type Note = (what: string) => void;
 
@@ -18,6 +20,15 @@ const EVENTS: Record<Step, string[]> = {
   rollback: ["rolledBack"],
 };
 const Printed = z.object({ error: z.object({ code: z.string() }).optional(), id: z.string().optional() });
+
+/** The note for a command that did not finish. The side is read from the ledger, not from where the fault was aimed. */
+export function stopped(step: Step, side: (typeof SIDES)[number]): string {
+  return `${step} stopped ${side} its ledger write`;
+}
+
+function isRefused(step: Step, isBad: boolean): boolean {
+  return isBad && step === "promote";
+}
 
 /** The store verifies, and no bundle that answers wrongly has passed or gone live. */
 export async function assertSound(gate: Gate): Promise<LogResult["events"]> {
@@ -49,10 +60,9 @@ export async function liveThrough(
   for (let n = 1; ; n++) {
     const isBad = n % 3 === 2;
     const file = project.bundle(`${isBad ? "bad" : "good"}${n}`);
-    const steps: Step[] = ["register", "evaluate", "promote"];
-    for (const step of isBad ? steps : steps.concat("rollback")) {
+    for (const step of isBad ? STEPS.slice(0, -1) : STEPS) {
       if (isEnough()) return;
-      const ended = await strike(step, [step, file]);
+      const ended = await strike(step, [step, file], isRefused(step, isBad));
       before = await project
         .open(async (gate) => {
           const after = await assertSound(gate);
@@ -78,14 +88,15 @@ function checkReport(
 ): boolean {
   const printed = Printed.safeParse(jsonIn(stdout)).data;
   const isDone = printed !== undefined && !printed.error;
-  const isRefusal = isBad && step === "promote";
+  const isRefusal = isRefused(step, isBad);
   assert(added.length <= (isRefusal ? 0 : 1) && added.every(({ type }) => EVENTS[step].includes(type)), "stray events");
   if (exit !== null) assert.equal(exit, isDone ? Number(isBad && step !== "register") : 4);
   assert.notEqual(printed?.error?.code, "internal");
   if (isDone && !isRefusal) assert.equal(added.length, 1, "what it reported is lost");
   if (isDone && added[0]?.type === "evaluated") assert.equal(added[0].verdict, printed.id);
-  if (exit === null || !isDone) note(`${step} stopped ${added.length > 0 ? "after" : "before"} its ledger write`);
-  else note("commands that finished");
+  if (exit !== null && isDone) note("commands that finished");
+  else if (isRefusal) note("promote stopped on its way to a refusal");
+  else note(stopped(step, added.length > 0 ? "after" : "before"));
   return isDone;
 }
 

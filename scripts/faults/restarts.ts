@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
+import { rmSync, watch } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { startWatched } from "./kills.ts";
 import { liveThrough, type Note, type Strike } from "./lifecycle.ts";
 import { startPostgres } from "./postgres.ts";
-import { inProject, type Project, until } from "./project.ts";
+import { inProject, type Project, type Running, until } from "./project.ts";
 import { HEALTHY } from "./provider.ts";
 import type { Trouble } from "./trouble.ts";
 
@@ -21,7 +22,7 @@ export async function restartPostgres({ random, note, kills }: Trouble): Promise
       await traffic.servesActive();
       // Slow enough for the restart to fall inside the evaluation.
       project.provider.handle = ({ answer }) => void setTimeout(answer, 150);
-      let running: ReturnType<Project["start"]> | undefined;
+      let running: Running | undefined;
       await new Promise<void>((opened) => {
         running = startWatched(project, args, opened);
       });
@@ -40,6 +41,19 @@ export async function restartPostgres({ random, note, kills }: Trouble): Promise
       await traffic?.stop();
     }
   }).finally(postgres.stop);
+}
+
+/** Starts a command, and calls back as it opens the store: the moment at which it writes .gate/.gitignore anew. */
+function startWatched(project: Project, args: string[], onOpen: () => void): Running {
+  const state = join(project.folder, ".gate");
+  rmSync(join(state, ".gitignore"), { force: true });
+  const watcher = watch(state, (_change, name) => {
+    if (name !== ".gitignore") return;
+    watcher.close();
+    onOpen();
+  });
+  const running = project.start(args);
+  return { ...running, done: running.done.finally(() => watcher.close()) };
 }
 
 interface Traffic {

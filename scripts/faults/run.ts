@@ -6,7 +6,7 @@ import * as z from "zod";
 import { breakProvider } from "./bad-provider.ts";
 import { killWorker } from "./dead-worker.ts";
 import { fillDisk } from "./full-disk.ts";
-import { kill } from "./kills.ts";
+import { kill, LEAST_KILLS } from "./kills.ts";
 import { startPostgres } from "./postgres.ts";
 import { restartPostgres } from "./restarts.ts";
 import { seeded, type Trouble } from "./trouble.ts";
@@ -18,7 +18,7 @@ const { values: flags } = parseArgs({
     only: { type: "string" },
   },
 });
-const kills = z.coerce.number().int().min(1).parse(flags.kills);
+const kills = z.coerce.number().int().min(LEAST_KILLS).parse(flags.kills);
 const Name = z.enum(["kill-sqlite", "kill-postgres", "restart", "disk", "provider", "worker"]);
 const names = z.array(Name).parse(flags.only?.split(",") ?? Name.options);
 
