@@ -1,21 +1,28 @@
 import { execFile, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import postgres from "postgres";
 import * as z from "zod";
+import { until } from "./project.ts";
 
 const run = promisify(execFile);
 const DEBIAN = "/usr/lib/postgresql";
+/** The size of each file of the write-ahead log: the least there is, so that a small disk holds many. */
+export const SEGMENT_BYTES = 2 ** 20;
 
 export interface Postgres {
   /** The address of a new, empty database. */
   newDatabase(): Promise<string>;
   /** `immediate` is a crash: the server starts again from its log. */
   restart(mode: "fast" | "immediate"): Promise<void>;
+  /** Waits until it answers, and starts it again only if it has ended. */
+  revive(): Promise<void>;
+  /** All that the server has logged. */
+  messages(): string;
   stop(): void;
 }
 
@@ -33,8 +40,13 @@ async function freePort(): Promise<number> {
   return port;
 }
 
-/** A throwaway server on loopback. */
-export async function startPostgres(): Promise<Postgres> {
+export async function withClient<T>(url: string, work: (sql: postgres.Sql) => Promise<T>): Promise<T> {
+  const sql = postgres(url, { max: 1, connect_timeout: 2 });
+  return work(sql).finally(() => sql.end());
+}
+
+/** A throwaway server on loopback. `data` is the folder for its files. */
+export async function startPostgres(data = "data"): Promise<Postgres> {
   // Not TMPDIR, which the postgres user may be unable to reach.
   const cwd = mkdtempSync("/tmp/gate-postgres-");
   const [password, port] = [randomUUID(), await freePort()];
@@ -45,27 +57,36 @@ export async function startPostgres(): Promise<Postgres> {
   const idOf = async (flag: string): Promise<number> => Number((await run("id", [flag, "postgres"])).stdout);
   const options = { cwd, ...(isRoot && { uid: await idOf("-u"), gid: await idOf("-g") }) };
   const control = async (...args: string[]): Promise<void> => {
-    await run(program("pg_ctl"), [...args, "--silent", "--wait", "-D", "data", "-l", "server.log"], options);
+    await run(program("pg_ctl"), [...args, "--silent", "--wait", "-D", data, "-l", "server.log"], options);
   };
-  const layout = "-D data -U gate --pwfile=password -A scram-sha-256 -E UTF8 --no-locale --no-sync";
-  await run(program("initdb"), layout.split(" "), options);
-  await control("start", "-o", `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off`);
+  const layout = "-U gate --pwfile=password -A scram-sha-256 -E UTF8 --no-locale --no-sync";
+  await run(program("initdb"), ["-D", data, `--wal-segsize=${SEGMENT_BYTES / 2 ** 20}`, ...layout.split(" ")], options);
+  // A recycled file of the log would let the server go on writing to a full disk.
+  const settings = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c wal_recycle=off";
+  const start = (): Promise<void> => control("start", "-o", `-p ${port} ${settings}`);
+  await start();
   const stop = (): void => {
     process.off("exit", stop);
-    spawnSync(program("pg_ctl"), ["stop", "--silent", "-D", "data", "-m", "immediate"], options);
+    spawnSync(program("pg_ctl"), ["stop", "--silent", "-D", data, "-m", "immediate"], options);
     rmSync(cwd, { recursive: true, force: true });
   };
-  // The server is no child of this process, and would outlive it.
-  process.once("exit", stop);
+  // The server is no child of this process, and would outlive it. It must stop before its disk is unmounted.
+  process.prependOnceListener("exit", stop);
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
   const server = `postgres://gate:${password}@127.0.0.1:${port}`;
   return {
     async newDatabase() {
-      const [admin, name] = [postgres(`${server}/postgres`, { max: 1 }), `gate_${randomUUID().slice(0, 8)}`];
-      await admin`create database ${admin(name)}`.finally(() => admin.end());
+      const name = `gate_${randomUUID().slice(0, 8)}`;
+      await withClient(`${server}/postgres`, (sql) => sql`create database ${sql(name)}`);
       return `${server}/${name}`;
     },
     restart: (mode) => control("restart", "-m", mode),
+    revive: () =>
+      until("Postgres to answer", async () => {
+        if (!existsSync(resolve(cwd, data, "postmaster.pid"))) await start();
+        return withClient(`${server}/postgres`, (sql) => sql`select 1`).catch(() => false);
+      }),
+    messages: () => readFileSync(join(cwd, "server.log"), "utf8"),
     stop,
   };
 }

@@ -1,11 +1,12 @@
 // Harms the built command in each way that it must survive. Needs Postgres's server programs, and a POSIX shell.
 // The seed fixes the choices. Where a kill lands also depends on the machine's timing.
-// npm run test:faults -- [--kills 200] [--seed 1] [--only kill-sqlite,disk]
+// npm run test:faults -- [--kills 200] [--seed 1] [--only kill-sqlite,disk-sqlite]
 import { parseArgs } from "node:util";
 import * as z from "zod";
 import { breakProvider } from "./bad-provider.ts";
 import { killWorker } from "./dead-worker.ts";
-import { fillDisk } from "./full-disk.ts";
+import { fillPostgresDisk } from "./full-disk-postgres.ts";
+import { fillSqliteDisk } from "./full-disk-sqlite.ts";
 import { kill, LEAST_KILLS } from "./kills.ts";
 import { startPostgres } from "./postgres.ts";
 import { restartPostgres } from "./restarts.ts";
@@ -19,7 +20,7 @@ const { values: flags } = parseArgs({
   },
 });
 const kills = z.coerce.number().int().min(LEAST_KILLS).parse(flags.kills);
-const Name = z.enum(["kill-sqlite", "kill-postgres", "restart", "disk", "provider", "worker"]);
+const Name = z.enum(["kill-sqlite", "kill-postgres", "restart", "disk-sqlite", "disk-postgres", "provider", "worker"]);
 const names = z.array(Name).parse(flags.only?.split(",") ?? Name.options);
 
 const postgres = await startPostgres();
@@ -27,7 +28,8 @@ const FAULTS: Record<z.infer<typeof Name>, (trouble: Trouble) => Promise<void>> 
   "kill-sqlite": (trouble) => kill(trouble, async () => undefined),
   "kill-postgres": (trouble) => kill(trouble, postgres.newDatabase),
   restart: restartPostgres,
-  disk: fillDisk,
+  "disk-sqlite": fillSqliteDisk,
+  "disk-postgres": fillPostgresDisk,
   provider: breakProvider,
   worker: async (trouble) => killWorker(trouble, await postgres.newDatabase()),
 };

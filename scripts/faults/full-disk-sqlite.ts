@@ -11,7 +11,7 @@ function withRoomFor(bytes: number): string[] {
 }
 
 /** SQLite runs out of room at a random point in each command's writes. */
-export function fillDisk({ random, note, kills }: Trouble): Promise<void> {
+export function fillSqliteDisk({ random, note, kills }: Trouble): Promise<void> {
   return inProject({}, async (project) => {
     let [commands, failures] = [0, 0];
     const strike: Strike = async (step, args) => {
