@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import * as z from "zod";
 import { liveThrough, STEPS, type Step, type Strike } from "./lifecycle.ts";
 import { type Postgres, startPostgres } from "./postgres.ts";
@@ -14,7 +13,7 @@ const Failure = z.object({ error: z.object({ code: z.literal("store_unavailable"
 export async function fillPostgresDisk(trouble: Trouble): Promise<void> {
   const disk = mountSmallDisk();
   try {
-    const postgres = await startPostgres(join(disk.folder, "data"));
+    const postgres = await startPostgres(disk.folder);
     await liveOnFullDisk(trouble, postgres, disk).finally(postgres.stop);
   } finally {
     disk.remove();

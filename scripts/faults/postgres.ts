@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import postgres from "postgres";
 import * as z from "zod";
@@ -11,7 +11,7 @@ import { until } from "./project.ts";
 
 const run = promisify(execFile);
 const DEBIAN = "/usr/lib/postgresql";
-/** The size of each file of the write-ahead log: the least there is, so that a small disk holds many. */
+/** The size of each file of the write-ahead log on a small disk: the least there is. */
 export const SEGMENT_BYTES = 2 ** 20;
 
 export interface Postgres {
@@ -45,10 +45,11 @@ export async function withClient<T>(url: string, work: (sql: postgres.Sql) => Pr
   return work(sql).finally(() => sql.end());
 }
 
-/** A throwaway server on loopback. `data` is the folder for its files. */
-export async function startPostgres(data = "data"): Promise<Postgres> {
+/** A throwaway server on loopback. `smallDisk` is a folder to keep its data in, on a disk that will be filled. */
+export async function startPostgres(smallDisk?: string): Promise<Postgres> {
   // Not TMPDIR, which the postgres user may be unable to reach.
   const cwd = mkdtempSync("/tmp/gate-postgres-");
+  const data = join(smallDisk ?? cwd, "data");
   const [password, port] = [randomUUID(), await freePort()];
   writeFileSync(join(cwd, "password"), password);
   // Postgres refuses to run as root.
@@ -60,9 +61,11 @@ export async function startPostgres(data = "data"): Promise<Postgres> {
     await run(program("pg_ctl"), [...args, "--silent", "--wait", "-D", data, "-l", "server.log"], options);
   };
   const layout = "-U gate --pwfile=password -A scram-sha-256 -E UTF8 --no-locale --no-sync";
-  await run(program("initdb"), ["-D", data, `--wal-segsize=${SEGMENT_BYTES / 2 ** 20}`, ...layout.split(" ")], options);
+  const segments = smallDisk ? [`--wal-segsize=${SEGMENT_BYTES / 2 ** 20}`] : [];
+  await run(program("initdb"), ["-D", data, ...segments, ...layout.split(" ")], options);
   // A recycled file of the log would let the server go on writing to a full disk.
-  const settings = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c wal_recycle=off";
+  const recycling = `-c wal_recycle=${smallDisk ? "off" : "on"}`;
+  const settings = `-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off ${recycling}`;
   const start = (): Promise<void> => control("start", "-o", `-p ${port} ${settings}`);
   await start();
   const stop = (): void => {
@@ -83,7 +86,7 @@ export async function startPostgres(data = "data"): Promise<Postgres> {
     restart: (mode) => control("restart", "-m", mode),
     revive: () =>
       until("Postgres to answer", async () => {
-        if (!existsSync(resolve(cwd, data, "postmaster.pid"))) await start();
+        if (!existsSync(join(data, "postmaster.pid"))) await start();
         return withClient(`${server}/postgres`, (sql) => sql`select 1`).catch(() => false);
       }),
     messages: () => readFileSync(join(cwd, "server.log"), "utf8"),

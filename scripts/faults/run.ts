@@ -1,4 +1,5 @@
 // Harms the built command in each way that it must survive. Needs Postgres's server programs, and a POSIX shell.
+// disk-postgres mounts a tmpfs, so it also needs Linux, and root or sudo.
 // The seed fixes the choices. Where a kill lands also depends on the machine's timing.
 // npm run test:faults -- [--kills 200] [--seed 1] [--only kill-sqlite,disk-sqlite]
 import { parseArgs } from "node:util";
