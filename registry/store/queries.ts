@@ -1,8 +1,13 @@
 import { DrizzleQueryError } from "drizzle-orm/errors";
 import type { SQL } from "drizzle-orm/sql";
 import type * as z from "zod";
-import { GateError, messageOf, outOfReach } from "../errors.ts";
+import { codeOf, GateError, messageOf, outOfReach } from "../errors.ts";
 import type { Engine } from "./engine.ts";
+
+const DROPPED = ["CONNECTION_CLOSED", "ECONNRESET", "EPIPE"];
+/** The driver does not pass on a server's last words, such as that its disk is full. */
+const SERVER_STOPPED =
+  "the server dropped the connection. It may have restarted or run out of disk: see its log, then run this again.";
 
 /** An engine whose rows are parsed, and whose failures are gate's own errors. */
 export interface Queries extends Pick<Engine, "write" | "writeQuickly" | "items"> {
@@ -13,7 +18,8 @@ export function storeFailure(name: string, error: unknown): GateError {
   if (error instanceof GateError) return error;
   // drizzle's own message lists every parameter, prompts included.
   const cause = error instanceof DrizzleQueryError ? error.cause : error;
-  return outOfReach("store_unavailable", `The store at ${name} failed: ${messageOf(cause)}`, cause);
+  const problem = DROPPED.includes(String(codeOf(cause))) ? SERVER_STOPPED : messageOf(cause);
+  return outOfReach("store_unavailable", `The store at ${name} failed: ${problem}`, cause);
 }
 
 export function queriesOn(engine: Engine): Queries {

@@ -1,6 +1,6 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
 import * as z from "zod";
+import { listenOnLoopback } from "../loopback.ts";
 
 const ChatRequest = z.object({ model: z.string(), messages: z.array(z.object({ content: z.string() })) });
 
@@ -29,8 +29,7 @@ export async function startChatServer(reply: (prompt: string) => string): Promis
       response.end(JSON.stringify({ id: "bench", object: "chat.completion", created: 0, model, choices, usage }));
     });
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = z.object({ port: z.int() }).parse(server.address());
+  const port = await listenOnLoopback(server);
   return {
     baseUrl: `http://127.0.0.1:${port}/v1`,
     takeCalls() {

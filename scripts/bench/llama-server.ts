@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { freePort } from "../loopback.ts";
 
 const PROGRAM = process.env.GATE_BENCH_LLAMA_SERVER || "llama-server";
 const EXTRA = process.env.GATE_BENCH_LLAMA_SERVER_ARGS?.split(" ").filter(Boolean) ?? [];
@@ -18,14 +18,6 @@ export function llamaServerVersion(): string {
 export async function promptTokensRead(baseUrl: string): Promise<number> {
   const metrics = await (await fetch(new URL("/metrics", baseUrl))).text();
   return Number(/^llamacpp:prompt_tokens_total (\S+)/m.exec(metrics)?.[1]);
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }
 
 /** Runs `work` against a new llama-server, with its prompt cache on. `work` is told how long the server took to start. */

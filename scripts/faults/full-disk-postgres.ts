@@ -55,7 +55,10 @@ function outcome(step: Step, shortage: Shortage): string {
 function shortageBehind({ stdout }: Ended, serverSaid: string): Shortage {
   const { message } = Failure.parse(JSON.parse(stdout)).error;
   assert.match(message, /^The store at \S+ failed: /);
-  if (/PANIC: .*pg_wal.*No space left on device/.test(serverSaid)) return "the log";
-  assert.match(message, /could not extend file|No space left on device/);
-  return "a table";
+  const isLog = /PANIC: .*pg_wal.*No space left on device/.test(serverSaid);
+  assert.match(
+    message,
+    isLog ? /run out of disk|No space left on device/ : /could not extend file|No space left on device/,
+  );
+  return isLog ? "the log" : "a table";
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { inParallel } from "../../evals/in-parallel.ts";
 import { aimByClock, chooseAim, isWrite, LEDGER, type Point } from "./aim.ts";
 import { liveThrough, type Note, SIDES, STEPS, type Step, type Strike, stopped } from "./lifecycle.ts";
 import { inProject, type Layout } from "./project.ts";
@@ -42,16 +43,12 @@ export async function kill(trouble: Trouble, newStore: () => Promise<string | un
   const plans: { stages: string[]; rehearsal: Rehearsal }[] = [];
   for (const stages of [[], ["canary"]])
     plans.push({ stages, rehearsal: await rehearse({ stages, databaseUrl: await newStore() }) });
-  const stores = Array.from({ length: Math.ceil(kills / KILLS_A_STORE) }, (_, n) => n).values();
-  const lane = async (): Promise<void> => {
-    for (const n of stores) {
-      const { stages, rehearsal } = plans[n % plans.length] ?? assert.fail();
-      const goal = Math.min(KILLS_A_STORE, kills - n * KILLS_A_STORE);
-      await killIn({ stages, databaseUrl: await newStore() }, rehearsal, goal);
-    }
-  };
-  for (const ended of await Promise.allSettled(Array.from({ length: LANES }, lane)))
-    if (ended.status === "rejected") throw ended.reason;
+  const stores = Array.from({ length: Math.ceil(kills / KILLS_A_STORE) }, (_, n) => n);
+  await inParallel(stores, LANES, async (n) => {
+    const { stages, rehearsal } = plans[n % plans.length] ?? assert.fail();
+    const goal = Math.min(KILLS_A_STORE, kills - n * KILLS_A_STORE);
+    await killIn({ stages, databaseUrl: await newStore() }, rehearsal, goal);
+  });
   assert(unseen.size === 0, `No kill fell here: ${[...unseen].join("; ")}.`);
 }
 

@@ -1,7 +1,7 @@
-import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import * as z from "zod";
+import { listenOnLoopback } from "../loopback.ts";
 
 const ChatRequest = z.object({ model: z.string(), messages: z.array(z.object({ content: z.string() })) });
 
@@ -36,8 +36,7 @@ export async function startProvider(): Promise<Provider> {
     provider.calls += 1;
     provider.handle({ model: asked.model, isWrong, answer, response });
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = z.object({ port: z.int() }).parse(server.address());
+  const port = await listenOnLoopback(server);
   const provider: Provider = {
     baseUrl: `http://127.0.0.1:${port}/v1`,
     calls: 0,
