@@ -48,12 +48,12 @@ function json(value: unknown): string {
 /** The files of a pack, all but its envelope. */
 export async function assemblePack(
   packing: Packing,
-): Promise<{ files: Map<string, string>; review: Readiness; verdict: string | undefined }> {
+): Promise<{ files: Map<string, string | Buffer>; review: Readiness; verdict: string | undefined }> {
   const { workspace, registered, suite, entries, redactor } = packing;
   const { digest, version, bundle } = registered;
   const agent = redactor.name(workspace.agent, "agent", "setting");
   const standing = await standingOf(workspace, entries, registered, suite);
-  const files = new Map<string, string>();
+  const files = new Map<string, string | Buffer>();
   const decisive = await addVerdicts(packing, standing.verdict, files);
   const stages = await stageResults(workspace, entries, digest);
   const { approvals, inDoubt } = await approvalsOf(workspace, entries, digest);
@@ -91,7 +91,7 @@ export async function assemblePack(
 async function addVerdicts(
   { workspace, registered, entries, redactor }: Packing,
   decisiveId: string | undefined,
-  files: Map<string, string>,
+  files: Map<string, string | Buffer>,
 ): Promise<Decisive | undefined> {
   let decisive: Decisive | undefined;
   for (const { event, at } of entries) {
@@ -108,7 +108,7 @@ function packedIds({ stored, packed }: Decisive): Map<string, string | undefined
   return new Map(stored.details.map(({ id }, index) => [id, packed.scores[index]?.id]));
 }
 
-async function tracesOf({ workspace, redactor }: Packing, decisive: Decisive): Promise<string> {
+async function tracesOf({ workspace, redactor }: Packing, decisive: Decisive): Promise<Buffer> {
   const ids = packedIds(decisive);
   const lineOf = ({ item, trial }: { item: CaseDetail; trial: ShownTrial }): string => {
     // A tool that was refused may be one that the model made up, and then its name is the model's text.
@@ -116,10 +116,11 @@ async function tracesOf({ workspace, redactor }: Packing, decisive: Decisive): P
       if (step.kind === "tool" && step.defect === "invented-tool") step.tool = WITHHELD.slice(1, -1);
     return safeJson(Object.assign({ case: ids.get(item.id) }, redactor.apply(trial, TRACE, "traces")));
   };
-  let text = "";
+  // As one string, a large suite's would be over the longest that V8 allows.
+  const parts: Buffer[] = [];
   for await (const batch of storedTrials(workspace.store, decisive.stored, decisive.stored.details))
-    text += batch.map(lineOf).join("");
-  return text;
+    parts.push(Buffer.from(batch.map(lineOf).join("")));
+  return Buffer.concat(parts);
 }
 
 async function regressionsOf(
