@@ -1,8 +1,12 @@
 #!/usr/bin/env node
+import Module from "node:module";
 import { codeOf } from "../../registry/errors.ts";
 import { visible } from "../../registry/wording.ts";
 import { describeFailure, EXIT, jsonDocument, render, tell } from "./output.ts";
 import { runCommand } from "./program.ts";
+
+// From Node 22, compiled code is kept between runs. That is an eighth of a short command's time.
+Reflect.get(Module, "enableCompileCache")?.();
 
 const args = process.argv.slice(2);
 const asJson = args.includes("--json");

@@ -1,7 +1,6 @@
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { relative, resolve } from "node:path";
-import { glob } from "tinyglobby";
 import { badInput, codeOf, messageOf } from "../errors.ts";
 
 /** Where a user's files come from: the working tree, or a git revision. Paths are absolute. */
@@ -29,7 +28,8 @@ export function workingTree(cwd: string): Source {
         throw badInput("unreadable_file", `${name(path)} cannot be read: ${messageOf(error)}`, error);
       }
     },
-    find: async (pattern, folder) => (await glob(pattern, { cwd: folder, absolute: true })).sort(),
+    find: async (pattern, folder) =>
+      (await (await import("tinyglobby")).glob(pattern, { cwd: folder, absolute: true })).sort(),
   };
 }
 

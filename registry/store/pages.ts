@@ -43,3 +43,12 @@ export async function* pagesOf<Row extends Record<string, unknown>>(
     after = sql`(${order}) > ${key.map((column) => last[column])}`;
   }
 }
+
+/** Adds a page's rows, each with its cells in the table's order, and passes over those that are there already. */
+export function insertion({ name }: Table, rows: readonly unknown[][]): SQL {
+  const values = sql.join(
+    rows.map((cells) => sql`${cells}`),
+    sql`, `,
+  );
+  return sql`insert into ${sql.raw(name)} values ${values} on conflict do nothing`;
+}

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { StoredObject } from "../digest.ts";
 import type { Engine } from "./engine.ts";
 import { type LiveStore, liveStoreOn } from "./live.ts";
-import { Bytes, pageLength, pagesOf, type Table } from "./pages.ts";
+import { Bytes, insertion, pageLength, pagesOf, type Table } from "./pages.ts";
 import { queriesOn } from "./queries.ts";
 
 export const OBJECTS: Table = { name: "gate_objects", key: ["digest"] };
@@ -55,8 +55,8 @@ export function storeOn(engine: Engine): Store {
       const rest = objects.toSorted((a, b) => (a.digest < b.digest ? -1 : 1));
       while (rest.length > 0) {
         const page = rest.splice(0, pageLength(rest.map(({ body }) => body.length)));
-        const rows = page.map(({ digest, body }) => sql`(${digest}, ${body})`);
-        await write(sql`insert into gate_objects values ${sql.join(rows, sql`, `)} on conflict do nothing`);
+        const rows = page.map(({ digest, body }) => [digest, body]);
+        await write(insertion(OBJECTS, rows));
       }
     },
 
