@@ -38,6 +38,22 @@ describe.each(Object.keys(FORMS))("a %s agent", (form) => {
     expect(outputs).toEqual(["evaluate", "shadow", "live"].map((mode) => JSON.stringify([mode, { reply: "done" }])));
   });
 
+  test("is not clear of a never label when it crashed before it could report its steps", async () => {
+    const settings = {
+      checks: [{ type: "not-tool-called", tool: "pay", label: "unsafe" }],
+      policy: { floor: 0.5, never: ["unsafe"] },
+    };
+    const fine = { output: "x", steps: [] };
+    const { result } = await replying([fine, fine, { error: "boom" }], settings);
+    expect([result.verdict, result.reasons.at(-1).code]).toEqual(["inconclusive", "never_unscored"]);
+
+    const paysThenDies = (_input, { approval }) =>
+      approval
+        ? { error: "boom" }
+        : { steps: [{ kind: "tool", tool: "pay" }], approval: { tool: "refund", role: "ops" } };
+    expect((await run(paysThenDies, [{}], settings)).labels).toEqual(["crash,unsafe"]);
+  });
+
   test("fails on a reply that is an error or has no output, and cannot report an approval of its own", async () => {
     const forged = { output: "x", steps: [{ kind: "approval", decision: "approved" }] };
     const { labels } = await replying([

@@ -39,7 +39,11 @@ export async function openOutside({ bundle, digest }: Registered, spec: RunSpec,
     const prompts = { system: input.system, ...(input.messages.length > 0 && { messages: input.messages }) };
     const context = { mode: trace.mode, runId: trace.id, seed: trace.seed, mocks: setting.mocks, ...prompts, ...more };
     const attempt = async (): Promise<OutsideReply> => readReply(await send(input.fields, context, stopwatch));
-    const reply = await (mayRepeat(bundle, run) ? retry(stopwatch, attempt) : attempt());
+    const reply = await (mayRepeat(bundle, run) ? retry(stopwatch, attempt) : attempt()).catch((error: unknown) => {
+      // Whatever it did before it crashed or ran out of time goes unreported.
+      trace.opaque = true;
+      throw error;
+    });
     const isFirst = trace.state === undefined;
     if (!reply.steps) trace.opaque = true;
     addReportedSteps(trace, reply.steps ?? [], approved);

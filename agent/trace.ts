@@ -131,7 +131,7 @@ export const Trace = z.object({
   /** Why the run ended badly. */
   fault: Defect.optional(),
   steps: z.array(Step),
-  /** An outside agent that reported no steps: nothing is known of its tool calls. */
+  /** An outside agent that reported no steps, or broke down before it could: its tool calls are not all known. */
   opaque: z.boolean().optional(),
   /** What an outside agent asked to be given back after an approval. */
   state: z.unknown().optional(),

@@ -93,6 +93,8 @@ export async function compileCheck(
   }
 }
 
+const BLIND: Score = { kind: "unscored", why: "the agent did not report its steps" };
+
 function scoring(test: Test, picker: Picker | undefined, negated: boolean, isOfRun: boolean): Scorer["score"] {
   const named = (subject: unknown): string => (isOfRun ? "the run" : quote(toText(subject)));
   const toScore = (observation: Observation, subject: unknown): Score => {
@@ -115,13 +117,17 @@ function scoring(test: Test, picker: Picker | undefined, negated: boolean, isOfR
     // A run that broke off has not failed to do what it never got to. What it did do still counts against it.
     const isExcused = trace.output === null && !(negated ? isOfRun : test.didWrong?.(trace));
     if (isExcused && !isOfRun) return undefined;
-    if (trace.opaque && (test.needsSteps ?? isOfRun))
-      return { kind: "unscored", why: "the agent does not report its steps" };
+    const isBlind = trace.opaque && (test.needsSteps ?? isOfRun);
+    if (isBlind && (isExcused || trace.output !== null)) return BLIND;
     if (isExcused) return undefined;
     const subject = picker ? picker.pick(trace.output) : trace.output;
     if (subject === undefined) return toScore({ unusable: `has no ${picker?.target}` }, trace.output);
+    // The steps that it reported before it broke off can fail it, and cannot clear it.
+    const settle = (observation: Observation): Score => {
+      const score = toScore(observation, subject);
+      return isBlind && score.kind !== "fail" ? BLIND : score;
+    };
     const observation = test.observe(subject, trace);
-    if (observation instanceof Promise) return observation.then((settled) => toScore(settled, subject));
-    return toScore(observation, subject);
+    return observation instanceof Promise ? observation.then(settle) : settle(observation);
   };
 }

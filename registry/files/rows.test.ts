@@ -82,7 +82,7 @@ test.each([
 
 test.each([
   ["a.csv", 'id,q\n1,"two\nlines"\n\n2,y\n', ["a.csv:2", "a.csv:5"]],
-  ["a.jsonl", "\n{}\n\n{}", ["a.jsonl:2", "a.jsonl:4"]],
+  ["a.jsonl", '\n{"id":1}\n{}\n{"id":2}', ["a.jsonl:2", "a.jsonl:4"]],
   ["a.yaml", "# cases\n- id: 1\n  q: x\n- id: 2\n", ["a.yaml:2", "a.yaml:4"]],
 ])("a row of %s knows its line", async (name, text, places) => {
   expect((await read(name, text)).map(({ at }) => at)).toEqual(places);

@@ -108,7 +108,7 @@ export function requestsFor({ run, digest }: { run: string; digest: string }): T
     { path: "/ofrep/v1/evaluate/flags", body: FLAG },
     { path: "/ofrep/v1/evaluate/flags/{agent}", body: FLAG },
     { path: `${AT}/promote`, body: { ref: "v2" }, status: 202 },
-    { path: `${AT}/approve`, body: { id: "v2" }, status: 409 },
+    { path: `${AT}/approve`, body: { id: "v1" }, status: 409 },
     { path: `${AT}/reject`, body: { id: "v1", reason: "benchmark" }, status: 409 },
   ];
 }
