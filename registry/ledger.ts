@@ -5,6 +5,8 @@ import { LedgerEvent } from "./events.ts";
 import { jsonIn } from "./fields.ts";
 import type { Store } from "./store/store.ts";
 
+const WORTH_COMPILING = 2000;
+
 const Body = z.object({
   agent: z.string(),
   generation: z.int(),
@@ -33,15 +35,17 @@ export function openLedger(store: Store, agent: string, usualActor: string, now:
       const entries = [...known];
       let previous = known.at(-1)?.hash ?? null;
       let unreadable: number | undefined;
+      const [readBody, readEvent] =
+        rows.length < WORTH_COMPILING ? [Body, LedgerEvent] : [z.compile(Body), z.compile(LedgerEvent)];
       for (const [index, row] of rows.entries()) {
         const generation = known.length + index + 1;
-        const body = Body.safeParse(jsonIn(row.body)).data;
+        const body = readBody.safeParse(jsonIn(row.body)).data;
         const isNext = body?.agent === agent && body.generation === generation && row.generation === generation;
         if (!isNext || body.previous !== previous || row.hash !== digestOf(row.body)) {
           const problem = `The ledger of ${agent} was altered at event ${generation}.`;
           throw outOfReach("ledger_corrupt", `${problem} Restore the store from a backup.`);
         }
-        const event = LedgerEvent.safeParse(body.event).data;
+        const event = readEvent.safeParse(body.event).data;
         if (event) entries.push({ agent, generation, previous, at: body.at, actor: body.actor, event, hash: row.hash });
         else unreadable ??= generation;
         previous = row.hash;
