@@ -10,7 +10,7 @@ import type { Bench } from "./bench.ts";
 const DEFAULT_FEWEST_ROWS = 30;
 
 /** How well a judge agreed with labelled rows. */
-export const Calibration = z.object({
+const Calibration = z.object({
   rows: z.int(),
   /** With each row that the judge left unscored counted as a disagreement. */
   kappa: z.number().nullable(),

@@ -12,7 +12,7 @@ import type { OpenOptions } from "../workspace.ts";
 import { asArgument } from "./argument.ts";
 
 /** Apache-2.0, about 1.1 GB in one file from its makers, and it answers without reasoning first. */
-export const SUGGESTED_MODEL = "hf:Qwen/Qwen2.5-1.5B-Instruct-GGUF/qwen2.5-1.5b-instruct-q4_k_m.gguf";
+const SUGGESTED_MODEL = "hf:Qwen/Qwen2.5-1.5B-Instruct-GGUF/qwen2.5-1.5b-instruct-q4_k_m.gguf";
 
 export type CacheOptions = Pick<OpenOptions, "cwd" | "env">;
 

@@ -25,7 +25,7 @@ export function refuseForeign({ host = "", origin }: IncomingHttpHeaders, needsT
 }
 
 /** Who is calling. On loopback a call without one of gate's tokens is the operator's, since SDKs insist on some key. */
-export function identify(
+function identify(
   headers: IncomingHttpHeaders,
   tokens: ReadonlyMap<string, Holder>,
   operator: Holder | undefined,
