@@ -13,10 +13,10 @@ interface Connection extends Pick<Engine, "select" | "write"> {
   database: Database.Database;
 }
 
-export async function openSqlite(path: string): Promise<Engine> {
-  const { database, select, write } = connect(path);
+export async function openSqlite(path: string, timeout = BUSY_TIMEOUT_MS): Promise<Engine> {
+  const { database, select, write } = connect(path, timeout);
   await useWriteAheadLog(database);
-  const quick = connect(path);
+  const quick = connect(path, timeout);
   quick.database.exec("pragma synchronous = normal");
   return {
     dialect: "sqlite",
@@ -24,16 +24,10 @@ export async function openSqlite(path: string): Promise<Engine> {
     select,
     write,
     writeQuickly: quick.write,
-    async script(statements) {
-      try {
-        database.exec(`begin immediate; ${statements}; commit;`);
-      } finally {
-        if (database.inTransaction) database.exec("rollback");
-      }
-    },
+    script: async (statements) => void underLock(database, () => database.exec(statements)),
     items: (list) => sql`json_each(${JSON.stringify(list)})`,
     async snapshot(work) {
-      const view = connect(path);
+      const view = connect(path, timeout);
       view.database.exec("begin");
       await work(view.select).finally(() => {
         view.database.exec("rollback");
@@ -49,8 +43,8 @@ export async function openSqlite(path: string): Promise<Engine> {
 }
 
 /** Preparing a statement costs more than most queries do, so each is kept until it fails. */
-function connect(path: string): Connection {
-  const database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
+function connect(path: string, timeout: number): Connection {
+  const database = new Database(path, { timeout });
   const dialect = new SQLiteSyncDialect();
   const prepared = new Map<string, Database.Statement>();
 
@@ -67,8 +61,20 @@ function connect(path: string): Connection {
   return {
     database,
     select: (query) => execute(query, (statement, params) => statement.all(params)),
-    write: (query) => execute(query, (statement, params) => statement.run(params).changes),
+    write: (query) => execute(query, (statement, params) => underLock(database, () => statement.run(params).changes)),
   };
+}
+
+/** The lock is taken apart: a prepared statement that times out on it stays open, and no later write would commit. */
+function underLock<T>(database: Database.Database, work: () => T): T {
+  database.exec("begin immediate");
+  try {
+    const result = work();
+    database.exec("commit");
+    return result;
+  } finally {
+    if (database.inTransaction) database.exec("rollback");
+  }
 }
 
 /** SQLite does not wait for this one lock, so two processes that create a store together must ask again. */

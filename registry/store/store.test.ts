@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { sql } from "drizzle-orm/sql";
+import Database from "libsql";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { databaseUrl, ENGINES } from "../../testing/database.ts";
 import { quiz } from "../../testing/library.ts";
@@ -181,4 +183,16 @@ test(".gate is private to its owner, and git ignores it", async () => {
   if (process.platform !== "win32") expect(statSync(join(folder, ".gate")).mode & 0o777).toBe(0o700);
   execFileSync("git", ["init", "-q"], { cwd: folder });
   expect(execFileSync("git", ["status", "--porcelain"], { cwd: folder, encoding: "utf8" })).toBe("");
+});
+
+test("a SQLite write that gave up on the lock does not keep later ones from committing", async () => {
+  const path = join(project().folder, "locked.db");
+  const [engine, other] = [await openSqlite(path, 20), new Database(path)];
+  onTestFinished(() => engine.close());
+  await engine.script("create table t (n integer)");
+  other.exec("begin immediate");
+  await expect(engine.write(sql`insert into t values (${1})`)).rejects.toThrow("locked");
+  other.exec("rollback");
+  await engine.write(sql`insert into t values (${2})`);
+  expect(other.prepare("select n from t").all()).toEqual([{ n: 2 }]);
 });
