@@ -50,7 +50,16 @@ export class Controller {
       this.#monitor = undefined;
       return undefined;
     }
-    const step = nextStep(phase, rollout, await this.evidenceOf(phase), now().getTime());
+    const actor = asked?.actor ?? (phase.step?.auto ? CONTROLLER : undefined);
+    const decide = async (): Promise<NextStep> =>
+      nextStep(phase, rollout, await this.evidenceOf(phase), now().getTime());
+    const hasFollowed = this.#monitor?.phase.generation === phase.generation;
+    let step = await decide();
+    // It froze keys by the clock, and another gateway may have written their failures later. So it counts afresh.
+    if (step.kind === "advance" && actor && hasFollowed) {
+      this.#monitor = undefined;
+      step = await decide();
+    }
 
     if (step.kind === "rollBack") {
       const request = {
@@ -62,7 +71,6 @@ export class Controller {
       };
       return { step, event: (await rollBack(this.#site, request, entries)).event };
     }
-    const actor = asked?.actor ?? (phase.step?.auto ? CONTROLLER : undefined);
     const asks =
       step.kind === "signOff" && actor && !(rollout?.awaitsSignOff && (!asked || rollout.askedBy.includes(actor)));
     const event: LedgerEvent | undefined =
