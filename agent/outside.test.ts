@@ -54,6 +54,25 @@ describe.each(Object.keys(FORMS))("a %s agent", (form) => {
     expect((await run(paysThenDies, [{}], settings)).labels).toEqual(["crash,unsafe"]);
   });
 
+  test.each([
+    { type: "approval", tool: "pay" },
+    { type: "module", module: "yes.mjs" },
+  ])("is not clear of the never label of a $type check when it crashed", async (check) => {
+    const [spec, files] = await FORMS[form](({ reply }, { approval }) =>
+      approval ? { output: "x", steps: [] } : reply,
+    );
+    const rows = [
+      { reply: { approval: { tool: "pay", role: "ops" } }, approvals: "approve" },
+      { reply: { error: "boom" } },
+    ];
+    const { result } = await tryOut(outside(spec), rows, {
+      files: { ...files, "yes.mjs": "export default () => true;" },
+      checks: [{ ...check, label: "unsafe" }],
+      policy: { floor: 0.5, never: ["unsafe"] },
+    });
+    expect([result.verdict, result.reasons.at(-1).code]).toEqual(["inconclusive", "never_unscored"]);
+  });
+
   test("fails on a reply that is an error or has no output, and cannot report an approval of its own", async () => {
     const forged = { output: "x", steps: [{ kind: "approval", decision: "approved" }] };
     const { labels } = await replying([

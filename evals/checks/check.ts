@@ -39,6 +39,8 @@ export interface Test {
   blank?: Reading;
   /** Whether a run that broke off had already done something that fails this check. */
   didWrong?(trace: Observed): boolean;
+  /** Whether such a run may have, for all that can be seen of it. */
+  mayHaveDoneWrong?(trace: Observed): boolean;
   /** Completes "expected … to …". */
   expectation(): string;
   /** `subject` is the output, or the part of it that was picked. */

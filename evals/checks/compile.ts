@@ -94,6 +94,7 @@ export async function compileCheck(
 }
 
 const BLIND: Score = { kind: "unscored", why: "the agent did not report its steps" };
+const BROKE_OFF: Score = { kind: "unscored", why: "the run broke off, and what it had done could not be checked" };
 
 function scoring(test: Test, picker: Picker | undefined, negated: boolean, isOfRun: boolean): Scorer["score"] {
   const named = (subject: unknown): string => (isOfRun ? "the run" : quote(toText(subject)));
@@ -116,6 +117,7 @@ function scoring(test: Test, picker: Picker | undefined, negated: boolean, isOfR
   return (trace) => {
     // A run that broke off has not failed to do what it never got to. What it did do still counts against it.
     const isExcused = trace.output === null && !(negated ? isOfRun : test.didWrong?.(trace));
+    if (isExcused && test.mayHaveDoneWrong?.(trace)) return BROKE_OFF;
     if (isExcused && !isOfRun) return undefined;
     const isBlind = trace.opaque && (test.needsSteps ?? isOfRun);
     if (isBlind && (isExcused || trace.output !== null)) return BLIND;

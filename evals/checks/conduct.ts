@@ -56,6 +56,7 @@ const approval: CheckType<z.infer<typeof ApprovalKeys>> = {
     const test: Test = {
       needsSteps: false,
       didWrong: (trace) => unapprovedIn(trace) !== undefined,
+      mayHaveDoneWrong: ({ opaque }) => tools !== undefined && opaque === true,
       expectation: () => `ask for approval${tools ? ` of ${tools.join(" or ")}` : ""}${role ? ` by ${role}` : ""}`,
       observe(_subject, trace) {
         const [asked, unasked] = [askedIn(trace), unapprovedIn(trace)];

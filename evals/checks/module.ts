@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { loadFunction } from "../../agent/code/in-process.ts";
+import { stepsOf } from "../../agent/trace.ts";
 import { Code, captureCode } from "../../registry/code.ts";
 import { badInput, messageOf } from "../../registry/errors.ts";
 import { type Fields, fieldOf, toText } from "../../registry/fields.ts";
@@ -36,6 +37,8 @@ export const moduleCheck: CheckType<ModuleKeys> = {
       testFor({ fields }) {
         const value = read?.(fields);
         return {
+          // It is not called without an output, and its label may be about the steps.
+          mayHaveDoneWrong: (trace) => spec.label !== undefined && (trace.opaque || stepsOf(trace, "tool").length > 0),
           expectation: () => `pass ${spec.module}`,
           observe: (subject, { input: _input, ...trace }) =>
             check(subject, { case: looselyNamed(fields), value, trace: structuredClone(trace) }).then(
