@@ -1,7 +1,7 @@
 import { realpath, stat } from "node:fs/promises";
 import { Readable } from "node:stream";
 import * as z from "zod";
-import { badInput, messageOf } from "../registry/errors.ts";
+import { unwritable } from "../registry/errors.ts";
 import type { Fields } from "../registry/fields.ts";
 import { withField } from "../registry/files/json-text.ts";
 import { replaceFile } from "../registry/files/replace.ts";
@@ -67,6 +67,6 @@ async function rewrite(source: Source, path: string, text: string): Promise<void
     if (await source.has(path)) await replaceFile(await realpath(path), text, (await stat(path)).mode);
     else await replaceFile(path, text);
   } catch (error) {
-    throw badInput("unwritable_file", `${source.name(path)} cannot be written: ${messageOf(error)}`, error);
+    throw unwritable(source.name(path), error);
   }
 }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { badInput, messageOf } from "../registry/errors.ts";
+import { badInput, unwritable } from "../registry/errors.ts";
 import { listSome } from "../registry/wording.ts";
 
 export type Files = ReadonlyMap<string, string | Uint8Array>;
@@ -13,7 +13,7 @@ export async function writeNamed(path: string, content: Parameters<typeof writeF
     await writeFile(path, content, { flag });
   } catch (error) {
     if (!(error instanceof Error && "syscall" in error)) throw error;
-    throw badInput("unwritable_file", `${path} cannot be written: ${messageOf(error)}`, error);
+    throw unwritable(path, error);
   }
 }
 

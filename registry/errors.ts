@@ -34,6 +34,10 @@ export function locate(error: unknown, where: string): unknown {
   return badInput(error.code, `${where}: ${error.message}`, error.cause);
 }
 
+export function unwritable(name: string, error: unknown): GateError {
+  return badInput("unwritable_file", `${name} cannot be written: ${messageOf(error)}`, error);
+}
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

@@ -65,8 +65,18 @@ test("no backup is overwritten, and one that is missing or was cut short is not 
   await expect(gate.copyStore({ from: "cut.db" })).rejects.toMatchObject({ code: "store_empty" });
   await expect(gate.copyStore({ from: "none.db" })).rejects.toMatchObject({ code: "file_not_found" });
   await expect(gate.copyStore({})).rejects.toMatchObject({ code: "usage" });
+  await expect(gate.backup("none.db")).rejects.toMatchObject({ code: "store_empty" });
+  await expect(gate.backup("cut.db/x.db")).rejects.toMatchObject({ code: "unwritable_file" });
   expect(existsSync(join(app.folder, "none.db"))).toBe(false);
 });
+
+test.each(["gate@db/gate", "postgresql:/db/gate", "mysql://gate:secret@db/gate", "db:5432/gate"])(
+  "%s is not taken for a file",
+  async (to) => {
+    const message = "A database's address must look like postgres://user:password@host:5432/database.";
+    await expect((await open(quiz(1, {}))).copyStore({ to })).rejects.toMatchObject({ message });
+  },
+);
 
 test.each(ENGINES)("a backup of %s, made while it is written to, is one private file that verifies", async (engine) => {
   const app = quiz(5, {}, {}, await on(engine));

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
-import { mkdir, open, rm } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { sql } from "drizzle-orm/sql";
 import * as z from "zod";
 import { maxAgeMs } from "../../evals/policy.ts";
-import { badInput } from "../../registry/errors.ts";
+import { badInput, unwritable } from "../../registry/errors.ts";
 import { parse } from "../../registry/parse.ts";
 import { type Contents, copyStore } from "../../registry/store/copy.ts";
-import { isDatabaseUrl, openEngine, storeLocation } from "../../registry/store/open.ts";
+import { BAD_URL, isDatabaseUrl, openEngine, storeLocation } from "../../registry/store/open.ts";
 import { storeOn } from "../../registry/store/store.ts";
 import { DAY_MS } from "../../registry/time.ts";
 import { type Pruned, prune } from "../../stages/prune.ts";
@@ -20,28 +20,27 @@ export interface CopyResult {
   next: string;
 }
 
+const LIKE_AN_ADDRESS = /^[\w.+-]{2,}:|^[^/\\]*@/;
+
 /** Each side is a postgres:// address or a SQLite file. The one that is left out is the project's own store. */
 export async function copy(
   { cwd, stateFolder, env }: Workspace,
   sides: { from?: string | undefined; to?: string | undefined },
 ): Promise<CopyResult> {
-  const locate = (side: string | undefined): string =>
-    side === undefined
-      ? storeLocation(stateFolder, env.GATE_DATABASE_URL)
-      : isDatabaseUrl(side)
-        ? side
-        : resolve(cwd, side);
+  const locate = (side: string | undefined): string => {
+    if (side === undefined) return storeLocation(stateFolder, env.GATE_DATABASE_URL);
+    if (isDatabaseUrl(side)) return side;
+    // It is not quoted, since it may hold a password.
+    if (LIKE_AN_ADDRESS.test(side)) throw badInput("invalid_input", `A database's address ${BAD_URL}`);
+    return resolve(cwd, side);
+  };
   const [source, target] = [locate(sides.from), locate(sides.to)];
   if (source === target) throw badInput("usage", "Name another store to copy to, or from: --to or --from.");
   if (!isDatabaseUrl(source) && !existsSync(source)) throw badInput("file_not_found", `${sides.from} does not exist.`);
   const isNewFile = !isDatabaseUrl(target) && !existsSync(target);
-  if (isNewFile) {
-    // It holds prompts and replies, so it is private from its first byte.
-    await mkdir(dirname(target), { recursive: true });
-    await (await open(target, "wx", 0o600)).close();
-  }
+  if (isNewFile) await createPrivately(target);
   try {
-    const { from, to, rows } = await between(source, target, sides.from !== undefined);
+    const { from, to, rows } = await between(source, target);
     return {
       from,
       to,
@@ -54,12 +53,25 @@ export async function copy(
   }
 }
 
-async function between(source: string, target: string, needsHistory: boolean): Promise<Omit<CopyResult, "next">> {
+/** A store holds prompts and replies, so it is private from its first byte. */
+async function createPrivately(file: string): Promise<void> {
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, "", { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    throw unwritable(file, error);
+  }
+}
+
+async function between(source: string, target: string): Promise<Omit<CopyResult, "next">> {
   const from = await openEngine(source);
   try {
     // A copy gets its ledger last, so one that was cut short has none, and must not pass for a whole one.
-    if (needsHistory && (await storeOn(from).listAgents()).length === 0) {
-      throw badInput("store_empty", `The store at ${from.name} has no history. If it is a copy, it was cut short.`);
+    if ((await storeOn(from).listAgents()).length === 0) {
+      throw badInput(
+        "store_empty",
+        `The store at ${from.name} has no history. If it is a copy, it was cut short. If not, check GATE_DATABASE_URL.`,
+      );
     }
     const to = await openEngine(target);
     try {
@@ -77,8 +89,9 @@ async function between(source: string, target: string, needsHistory: boolean): P
 
 /** One SQLite file with the whole store as it was at one moment, whichever engine it is on and whoever is using it. */
 export function backup(workspace: Workspace, file: string): Promise<CopyResult> {
-  if (isDatabaseUrl(file) || existsSync(resolve(workspace.cwd, file)))
-    throw badInput("already_exists", "A backup goes into a new file.");
+  if (isDatabaseUrl(file)) throw badInput("usage", "A backup goes into a file. For a database, use gate store copy.");
+  if (existsSync(resolve(workspace.cwd, file)))
+    throw badInput("already_exists", `${file} exists. A backup goes into a new file.`);
   return copy(workspace, { to: file });
 }
 

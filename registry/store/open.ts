@@ -6,7 +6,7 @@ import { migrate } from "./migrate.ts";
 import { storeFailure } from "./queries.ts";
 import { type Store, storeOn } from "./store.ts";
 
-const BAD_URL = "must look like postgres://user:password@host:5432/database.";
+export const BAD_URL = "must look like postgres://user:password@host:5432/database.";
 
 export function isDatabaseUrl(location: string): boolean {
   return /^postgres(ql)?:\/\//.test(location);
