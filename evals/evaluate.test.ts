@@ -244,7 +244,18 @@ test("a git baseline is the candidate's file, and the files that it names, at th
     verdict: "block",
     mode: "alone",
   });
-  for (const baseline of ["git:typo", "git:", "git:HEAD:added.yaml"]) {
-    await expect(gate.evaluate("a.yaml", { baseline }), baseline).rejects.toMatchObject({ blame: "input" });
+  execFileSync("git", ["mv", "a.yaml", "moved.yaml"], { cwd: app.folder });
+  expect(await gate.evaluate("moved.yaml", { baseline: "git:HEAD" })).toMatchObject({ baseline: { digest } });
+  for (const baseline of ["", "git:typo", "git:", "git:HEAD:added.yaml"]) {
+    await expect(gate.evaluate("moved.yaml", { baseline }), baseline).rejects.toMatchObject({ blame: "input" });
   }
+});
+
+test("with nothing active, a block stays in sight, and a pass alone says what it did not apply", async () => {
+  const cases = [0, 1].map((n) => ({ question: `q${n}`, expected: "yes", class: "refund" }));
+  const files = { ...recorded("a", ["yes", "yes"]), ...recorded("b", ["yes", "no"]), "cases.jsonl": cases };
+  const gate = await open(quiz(2, files, { policy: { floor: 0.5, critical: ["refund"] } }));
+  await gate.evaluate("b.yaml", { baseline: "a.yaml" });
+  expect((await gate.status()).bundles[0]).toMatchObject({ version: "v2", state: "blocked" });
+  expect((await gate.evaluate("v2")).notes.join(" ")).toMatch(/critical was not applied.*v2 was blocked against v1/);
 });

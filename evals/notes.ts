@@ -34,6 +34,9 @@ export function notesOn({ candidate, baseline, suite, policy }: Subject, { cases
   }
   if (suite.modelWritten > 0) notes.push(`A model wrote ${suite.modelWritten} of the suite's cases.`);
   if (policy.cost && !baseline) notes.push("policy.cost was not applied: there is no baseline to compare with.");
+  if (policy.critical?.length && policy.floor !== undefined && !baseline) {
+    notes.push("policy.critical was not applied: with no baseline, no case can be seen to have got worse.");
+  }
   const unmeasured = cases.flatMap((item) => item.candidate.flatMap((trial) => [...new Set(trial.unmeasured)]));
   for (const check of new Set(unmeasured)) {
     const trials = count(unmeasured.filter((name) => name === check).length, "trial");

@@ -32,6 +32,7 @@ export async function resolveRef(workspace: Workspace, ref: string, beside?: str
 
 /** Undefined when nothing is active, or when the revision has no such file. A file is registered on the spot. */
 export async function findRef(workspace: Workspace, ref: string, beside?: string): Promise<Registered | undefined> {
+  if (!ref.trim()) throw badInput("unknown_ref", "A bundle's name is empty. Is a variable unset?");
   if (namesFile(ref)) return registerFile(workspace, workspace.files, resolve(workspace.cwd, ref));
   if (ref.startsWith("git:")) return findInGit(workspace, ref, beside);
   const { versions, active } = await readRelease(workspace);
@@ -61,7 +62,8 @@ async function findInGit(
     named || !(await workspace.files.has(path)) ? workspace.cwd : dirname(path),
   );
   // A file that was named and is not there is a mistake. Only the candidate's own file may be new.
-  return named || (await source.has(path)) ? registerFile(workspace, source, path) : undefined;
+  const former = named ? path : await source.formerPath(path);
+  return former === undefined ? undefined : registerFile(workspace, source, former);
 }
 
 async function fileOf(workspace: Workspace, ref: string): Promise<string | undefined> {

@@ -1,4 +1,4 @@
-import type { Decision } from "../../registry/events.ts";
+import type { Decision, Evaluated } from "../../registry/events.ts";
 import type { Version } from "../../registry/versions.ts";
 import { type Action, waitingActions } from "../../stages/actions.ts";
 import { listGateways, type Presence } from "../../stages/lease.ts";
@@ -128,9 +128,10 @@ function nextCommand(rollout: RolloutStatus | null, [action]: Action[]): string 
 }
 
 export function bundleStates(release: Release, now: Date): BundleStatus[] {
-  const current = release.verdicts.filter(
-    (verdict) => verdict.subset === undefined && verdict.baseline === (release.active?.digest ?? null),
-  );
+  // With nothing active, as in a project that only gates pull requests, a block against any baseline shows.
+  const counts = ({ baseline, decision }: Evaluated): boolean =>
+    release.active ? baseline === release.active.digest : baseline === null || decision === "block";
+  const current = release.verdicts.filter((verdict) => verdict.subset === undefined && counts(verdict));
   const newest = new Map(current.map((verdict) => [verdict.bundle, verdict]));
   return [...release.versions.values()].map(({ version, digest }): BundleStatus => {
     const found = newest.get(digest);

@@ -7,8 +7,13 @@ import { badInput, messageOf, outOfReach } from "../errors.ts";
 import { quote } from "../wording.ts";
 import type { Source } from "./source.ts";
 
+export interface Revision extends Source {
+  /** Where a file of the working tree was at that revision, even under another name. Undefined when it is new. */
+  formerPath(path: string): Promise<string | undefined>;
+}
+
 /** The files of the repository around `folder`, as they were at `revision`. */
-export async function gitRevision(revision: string, folder: string): Promise<Source> {
+export async function gitRevision(revision: string, folder: string): Promise<Revision> {
   const top = resolve(folder, (await git(folder, ["rev-parse", "--show-cdup"])).toString().trim());
   const commit = await resolveCommit(folder, revision);
   const inRepository = (path: string): string => relative(top, path).split(sep).join("/");
@@ -30,6 +35,22 @@ export async function gitRevision(revision: string, folder: string): Promise<Sou
       const body = await read(path);
       if (!body) throw badInput("file_not_found", `${name(path)} does not exist. Was it committed?`);
       yield body;
+    },
+    async formerPath(path) {
+      if (await read(path)) return path;
+      const listing = await git(top, [
+        "diff",
+        "--name-status",
+        "-z",
+        "--find-renames",
+        "--diff-filter=R",
+        commit,
+        "--",
+      ]);
+      // Each rename is its status, its old name and its new one.
+      const names = listing.toString().split("\0");
+      const former = names.find((_, index) => index % 3 === 1 && names[index + 1] === inRepository(path));
+      return former && resolve(top, former);
     },
     async find(pattern, from) {
       const listing = await git(top, ["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit]);
