@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { badInput } from "../registry/errors.ts";
-import { isBlank, jsonIn } from "../registry/fields.ts";
-import { tidyName } from "../registry/files/text.ts";
+import { isBlank, isDeeperThan, jsonIn, MAX_DEPTH, nameKey, tidyName } from "../registry/fields.ts";
 import { quote } from "../registry/wording.ts";
 
 /** A cell that may be empty. */
@@ -11,7 +10,12 @@ export function optionalCell<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> 
 
 /** A cell that holds a list or an object, which a table can only give as JSON text. */
 export function structuredCell<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
-  return optionalCell(z.preprocess((value) => (typeof value === "string" ? (jsonIn(value) ?? value) : value), schema));
+  const read = (value: unknown, context: z.RefinementCtx): unknown => {
+    const parsed = typeof value === "string" ? (jsonIn(value) ?? value) : value;
+    if (isDeeperThan(parsed, MAX_DEPTH)) context.addIssue(`is nested over ${MAX_DEPTH} levels deep`);
+    return parsed;
+  };
+  return optionalCell(z.preprocess(read, schema));
 }
 
 /** An id, class, tag or label. Names that look the same are the same, or one class would split in two. */
@@ -27,12 +31,14 @@ export const Names = optionalCell(
 
 /** A list in a cell is JSON, or as Python or Postgres prints one: `['a', 'b']`, `{a,b}`. Anything else stays text. */
 function namesIn(text: string): unknown {
-  const split = (names: string): string[] => names.split(/[,;|\n]/).filter((name) => name.trim());
-  if (!/^\[|^\{.*\}$/s.test(text)) return split(text);
+  if (!/^\[|^\{.*\}$/s.test(text)) return text.split(/[,;|\n]/).filter((name) => name.trim());
   const inner = /^.([^[\]{}]*)[\]}]$/.exec(text)?.[1];
-  const items = inner?.match(/'[^']*'|"[^"]*"|[^,\s][^,]*/g) ?? [];
+  // Whatever prints a list quotes a name that has a space or a colon. Unquoted, it may be two names.
+  const unquoted = (item: string): string | undefined =>
+    /^(["'])(.*)\1$/s.exec(item)?.[2] ?? /^[^\s:'"]+$/.exec(item.trim())?.[0];
+  const items = (inner?.match(/'[^']*'|"[^"]*"|[^,;|\s][^,;|\n]*/g) ?? []).map(unquoted);
   const json = text === "{}" ? undefined : jsonIn(text);
-  return json ?? (inner === undefined ? text : items.map((item) => item.replace(/^(["'])(.*)\1$/s, "$2")));
+  return json ?? (inner === undefined || items.includes(undefined) ? text : items);
 }
 
 /** Refuses "incident." beside "incident": its cases would escape the rules for that class. */
@@ -41,10 +47,10 @@ export function classWatcher(): (name: unknown, at: string) => void {
   return (written, at) => {
     if (typeof written !== "string") return;
     const name = tidyName(written);
-    const key = name.toLowerCase().replace(/[.,;:]$/, "");
+    const key = nameKey(name).replace(/[.,;:]$/, "");
     const earlier = seen.get(key);
     if (!earlier) seen.set(key, { name, at });
-    else if (earlier.name.toLowerCase() !== name.toLowerCase()) {
+    else if (nameKey(earlier.name) !== nameKey(name)) {
       const problem = `the class ${quote(name)} is ${quote(earlier.name)} on ${earlier.at}`;
       throw badInput("invalid_row", `${at}: ${problem}. Spell it one way.`);
     }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { badInput } from "../registry/errors.ts";
+import { nameKey } from "../registry/fields.ts";
 import { DAY_MS } from "../registry/time.ts";
 import { quote, suggest } from "../registry/wording.ts";
 
@@ -47,7 +48,7 @@ export function bindPolicy(policy: Policy, known: Vocabulary): Policy {
     throw badInput("invalid_policy", `policy.${key}: no case has the ${kind} ${quote(name)}. ${suggest(name, names)}`);
   };
   const requireClass = (key: string, name: string): string =>
-    [...known.classes].find((spelling) => spelling.toLowerCase() === name.toLowerCase()) ??
+    [...known.classes].find((spelling) => nameKey(spelling) === nameKey(name)) ??
     require(key, "class", known.classes, name);
 
   for (const label of policy.never ?? []) require("never", "label", known.labels, label);
@@ -66,8 +67,8 @@ export function bindPolicy(policy: Policy, known: Vocabulary): Policy {
 export function spellingKeeper(): (name: string) => string {
   const spellings = new Map<string, string>();
   return (name) => {
-    const spelling = spellings.get(name.toLowerCase()) ?? name;
-    spellings.set(name.toLowerCase(), spelling);
+    const spelling = spellings.get(nameKey(name)) ?? name;
+    spellings.set(nameKey(name), spelling);
     return spelling;
   };
 }

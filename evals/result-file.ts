@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { badInput, locate } from "../registry/errors.ts";
-import { type Fields, renamer, toText } from "../registry/fields.ts";
+import { type Fields, nameKey, renamer, toText } from "../registry/fields.ts";
 import type { Row } from "../registry/files/rows.ts";
 import type { Source } from "../registry/files/source.ts";
 import { parse } from "../registry/parse.ts";
@@ -129,7 +129,7 @@ function readResult({ fields, at, decimalComma }: Row): z.infer<typeof Result> {
 type Classed = Pick<CaseResults, "at" | "class">;
 
 export function agreedClass(id: string, one: Classed | undefined, other: Classed | undefined): string | undefined {
-  if (one?.class && other?.class && one.class.toLowerCase() !== other.class.toLowerCase()) {
+  if (one?.class && other?.class && nameKey(one.class) !== nameKey(other.class)) {
     const classes = `${quote(one.class)} on ${one.at} and ${quote(other.class)} on ${other.at}`;
     throw badInput("invalid_row", `The case ${quote(id)} has the class ${classes}.`);
   }

@@ -27,7 +27,7 @@ test.each([
   ["cases.csv", "question,expected\n", ",yes\n"],
   ["cases.tsv", "question\texpected\n", "\tyes\n"],
 ])("a row of %s over 16 MB is refused", async (cases, head, tail) => {
-  expect(await refusal({ [cases]: head + "x".repeat(17 * MB) + tail }, { cases })).toMatch(/cases\..*16 MB/);
+  expect(await refusal({ [cases]: head + "é".repeat(8 * MB + 10) + tail }, { cases })).toMatch(/cases\..*16 MB/);
 });
 
 test.each([
@@ -49,6 +49,11 @@ test.each(["jsonl", "json", "yaml"].flatMap((kind) => [70, 20_000].map((depth) =
   },
 );
 
+test("JSON in a cell is held to the same depth", async () => {
+  const files = { "cases.csv": `question,expected,mocks\nq0,yes,"{""a"":${nested(70)}}"` };
+  expect(await refusal(files, { cases: "cases.csv" })).toMatch(/cases\.csv:2.*64 levels/);
+});
+
 test.each([
   ["expand without end", ["l0: &l0 [x]", ...bomb].join("\n"), /a\.yaml.*10,?000/],
   ["hold themselves", "model: &loop [*loop]", /a\.yaml.*64 levels/],
@@ -62,7 +67,7 @@ test.each([
   [
     "endless",
     "{% assign all = (1..9000) %}{% for a in all %}{% for b in all %}{% endfor %}{% endfor %}{{ question }}",
-    /limit|2 s/,
+    /limit of 2 s/,
   ],
 ])("a template that goes too far is refused: %s", async (_name, prompt, message) => {
   const files = {

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, extname, relative, resolve, sep } from "node:path";
-import type { Loader, OnResolveResult, Plugin } from "esbuild";
+import type { Loader, OnLoadResult, Plugin } from "esbuild";
 import * as z from "zod";
 import { bytesObject, Digest, type StoredObject } from "./digest.ts";
 import { badInput, messageOf } from "./errors.ts";
@@ -87,7 +87,7 @@ async function followImports(
   entryPoints: string[],
   read: (path: string) => Promise<Uint8Array>,
 ): Promise<void> {
-  const refused = (text: string): OnResolveResult => ({ errors: [{ text }] });
+  const refused = (text: string): OnLoadResult => ({ errors: [{ text }] });
   const fromSource: Plugin = {
     name: "source",
     setup(build) {
@@ -105,7 +105,12 @@ async function followImports(
         }
         return refused(`it imports "${path}", which does not exist.`);
       });
-      build.onLoad({ filter: /./ }, async ({ path }) => ({ contents: await read(path), loader: loaderFor(path) }));
+      build.onLoad({ filter: /./ }, ({ path }) =>
+        read(path).then(
+          (contents) => ({ contents, loader: loaderFor(path) }),
+          (error: unknown) => refused(messageOf(error)),
+        ),
+      );
     },
   };
   const { build } = await import("esbuild");

@@ -36,9 +36,23 @@ export function structured(value: unknown): unknown {
   return typeof value === "string" && /^\s*[[{]/.test(value) ? (jsonIn(value) ?? value) : value;
 }
 
-/** A name without the differences that people do not mean: letter case, spaces, hyphens and underscores. */
+const PLAIN = /^[ -~]*$/;
+
+/** A name without what comes along unseen when it is pasted from a page. */
+export function tidyName(name: string): string {
+  if (PLAIN.test(name)) return name.trim();
+  const seen = name.replace(/[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]/g, "").replace(/[\u00a0\u202f]/g, " ");
+  return seen.trim().normalize();
+}
+
+/** What two spellings of a class, tag or label share, whatever their letter case or width. */
+export function nameKey(name: string): string {
+  return (PLAIN.test(name) ? name.trim() : tidyName(name).normalize("NFKC")).toLowerCase();
+}
+
+/** The same for a field, in which spaces, hyphens and underscores mean nothing either. */
 export function looseName(name: string): string {
-  return name.toLowerCase().replace(/[\s_-]+/g, "");
+  return nameKey(name).replace(/[\s_-]+/g, "");
 }
 
 function keyFor(keys: readonly string[], name: string): string | undefined {

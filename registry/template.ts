@@ -14,6 +14,7 @@ export interface Template {
 
 const PLAIN_FIELD = /\{\{\s*([A-Za-z_]\w*)\s*\}\}/;
 const MAX_OUTPUT_CHARS = 32 * MB;
+const MAX_SECONDS = 2;
 const MARKUP = /\{[{%]/;
 
 /** An engine whose output depends on the fields alone: no files, clock or randomness. */
@@ -25,7 +26,7 @@ function createEngine(strictVariables: boolean): Liquid {
     jsTruthy: true,
     outputEscape: toText,
     locale: "en-US",
-    renderLimit: 2000,
+    renderLimit: 1000 * MAX_SECONDS,
     memoryLimit: 100_000_000,
   });
   for (const name of Object.keys(engine.filters)) {
@@ -97,6 +98,9 @@ function explained<T>(row: Fields, work: () => T): T {
   } catch (error) {
     const name = error instanceof UndefinedVariableError && /variable: ([^,]+)/.exec(error.message)?.[1];
     if (name) throw missingField(row, name);
+    if (messageOf(error).startsWith("template render limit")) {
+      throw badInput("too_large", `the template ran over the limit of ${MAX_SECONDS} s.`, error);
+    }
     throw badInput("invalid_template", `the template is not valid: ${messageOf(error)}`, error);
   }
 }

@@ -115,6 +115,8 @@ export class Child {
   }
 
   #read(text: string): void {
+    this.#count(text);
+    if (this.#ended) return;
     const lines = text.split("\n");
     lines[0] = this.#partialLine + lines[0];
     this.#partialLine = lines.pop() ?? "";
@@ -122,11 +124,10 @@ export class Child {
       const message = line.startsWith("{") && jsonIn(this.#launch.secrets.scrubAnswer(line));
       if (isFields(message)) this.#listener?.onMessage(message);
     }
-    this.#count(text);
   }
 
   #count(text: string): void {
-    this.#outputBytes += text.length;
+    this.#outputBytes += Buffer.byteLength(text);
     if (this.#outputBytes <= MAX_OUTPUT_BYTES) return;
     this.#stderr = "";
     this.stop(`the process wrote over ${MAX_OUTPUT_BYTES / MB} MB`);

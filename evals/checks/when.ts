@@ -1,4 +1,4 @@
-import { type Fields, fieldOf, isBlank, toText } from "../../registry/fields.ts";
+import { type Fields, fieldOf, isBlank, nameKey, toText } from "../../registry/fields.ts";
 import { compileCondition } from "../../registry/template.ts";
 import type { CommonKeys } from "./check.ts";
 
@@ -13,7 +13,7 @@ export function compileWhen(when: CommonKeys["when"]): (fields: Fields) => boole
       return result !== false && !isBlank(result) && !(Array.isArray(result) && result.length === 0);
     };
   }
-  const spellings = (value: unknown): string[] => [value].flat().map((item) => toText(item).trim().toLowerCase());
+  const spellings = (value: unknown): string[] => [value].flat().map((item) => nameKey(toText(item)));
   const wanted = Object.entries(when).map(([name, value]) => ({ name, values: spellings(value) }));
   return (fields) =>
     wanted.every(({ name, values }) => spellings(fieldOf(fields, name)).some((value) => values.includes(value)));

@@ -22,6 +22,11 @@ test.each([
   ["a header repeated in capitals", "c.csv", HEADER + FIRST + HEADER.toUpperCase() + SECOND],
   ["export details as wide as the table", "c.csv", `Exported,2024-01-02,by,Sam\n\n${HEADER}${FIRST}${SECOND}`],
   ["details that touch a table with an empty row", "c.csv", `Exported by:,Sam\n${HEADER}${FIRST}\n${SECOND}`],
+  [
+    "a date in the header, and an empty row after each",
+    "c.csv",
+    (HEADER.replace("\n", ",2026-01-05\n") + (FIRST + SECOND).replaceAll("\n", ",x\n")).replaceAll("\n", "\r\r\n"),
+  ],
   ["joined exports", "c.csv", `${HEADER}${FIRST}\ufeff"id","class","question","expected"\n${SECOND}`],
   ["a zero-width space in the header", "c.csv", HEADER.replace("class", "class\u200b") + FIRST + SECOND],
   ["a class pasted from a page", "c.csv", HEADER + FIRST + SECOND.replace("big sale", "big\u00a0sale\u200b")],
@@ -53,6 +58,11 @@ test.each([
     HEADER + FIRST + SECOND.replace("sale", "sale."),
     'c.csv:3: the class "big sale." is "big sale" on c.csv:2',
   ],
+  ...["", "Exported by:,Sam\n"].map((details) => [
+    "c.csv",
+    `${details}${HEADER}c,x,q0,no\n\n${HEADER.trim()},note\n${(FIRST + SECOND).replaceAll("\n", ",n\n")}`,
+    "the header has 4",
+  ]),
   ["c.jsonl", '{\n"id": 1\n}\n', "c.jsonl:1: in JSON Lines, a row must be on one line"],
   ["c.yaml", "- expected: yes\n  question: q0 #12 is late\n", "c.yaml:2: not valid YAML: the text would end at its #"],
   [
@@ -105,19 +115,26 @@ test.each([
   expect(await compare(name, text)).toMatchObject({ candidate });
 });
 
-test.each(["['rude', 'unsafe']", "['rude' 'unsafe']", "{rude,unsafe}", "rude\nunsafe"])(
-  "the cell %j holds two labels",
-  async (cell) => {
-    const { labels } = await compare("r.csv", `id,pass,labels\na,0,"${cell}"\nb,1,{}\nc,1,[]\n`);
-    expect(labels.map(({ name }) => name).sort()).toEqual(["rude", "unsafe"]);
-  },
-);
+test.each([
+  "['rude', 'unsafe']",
+  "['rude' 'unsafe']",
+  "{rude,unsafe}",
+  "{rude|unsafe}",
+  "[rude; unsafe]",
+  "rude\nunsafe",
+])("the cell %j holds two labels", async (cell) => {
+  const { labels } = await compare("r.csv", `id,pass,labels\na,0,"${cell}"\nb,1,{}\nc,1,[]\n`);
+  expect(labels.map(({ name }) => name).sort()).toEqual(["rude", "unsafe"]);
+});
 
 test.each([
   ["r.csv", "id,score\na,1\nb,0\nAverage,0.5\n", 'r.csv:4: the last row, "Average", looks like a total'],
   ["r.csv", "id,score\na,1\nb,1\nTotal,2\n", 'r.csv:4: the last row, "Total", looks like a total'],
   ["r.tsv", "id\tscore\tlatencyMs\na\t0,5\t4.500\n", 'r.tsv:2: the point in "4.500" could mark'],
   ["r.csv", 'id,score,cost\na,"0,5","1,250"\n', 'r.csv:2: the comma in "1,250" could mark'],
+  ["r.csv", "id,pass,labels\na,1,[rude unsafe]\n", "r.csv:2: labels"],
+  ["r.csv", "id,pass,labels\na,1,{unsafe: 1}\n", "r.csv:2: labels"],
+  ["r.jsonl", '{"id":"a","pass":true,"note":NaN,"latencyMs":Infinity}', "r.jsonl:1: latencyMs"],
   ["r.csv", "id,pass,cost\na,1,5%\n", 'r.csv:2: cost: "5%" is not a number'],
   ["r.csv", "id,class,pass\na,x,1\nb,x.,1\n", 'r.csv:3: the class "x." is "x" on r.csv:2'],
 ])("results in %s as %j are refused", async (name, text, message) => {
@@ -137,4 +154,23 @@ test("an imported prompt between curly quotes keeps them", async () => {
   const app = project({ "config.json": { prompts: ["“{{ word }}”"], providers: ["echo"], tests } });
   const { exit, bundles } = await app.json("import", "promptfoo", "config.json");
   expect([exit, (await app.json("evaluate", bundles[0])).verdict]).toEqual([0, "pass"]);
+});
+
+test.each([
+  ["ＰＩＩ", "ＰＩＩ"],
+  ["ＰＩＩ", "PII"],
+  ["PII", "ＰＩＩ"],
+])("a rule about %s holds where the data says %s", async (rule, written) => {
+  const rows = `id,class,question,expected\na,${written},q0,yes\nb,other,q1,yes\n`;
+  const checks = [
+    { type: "contains", value: "y" },
+    { type: "equals", value: "no", when: { class: [rule, "none"] } },
+  ];
+  expect(await evaluate("c.csv", rows, { checks, policy: { critical: [rule] } })).toMatchObject({
+    exit: 1,
+    candidate: { score: 0.5 },
+  });
+
+  const app = quiz(1, { "r.csv": `id,pass,labels\na,1,${written}\nb,1,\n` }, { policy: { never: [rule] } });
+  expect(await app.json("compare", "r.csv", "r.csv")).toMatchObject({ exit: 1, reasons: [{ code: "never" }] });
 });

@@ -1,12 +1,13 @@
 import { type Fields, isFields, jsonIn, looseName } from "../fields.ts";
 
-/** A string, a mark of structure, or a bare word such as a number. */
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
+/** A string, even one that is cut off, a mark of structure, or a bare word such as a number. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\],:]|[^\s{}[\],:"]+/g;
 
 /** Python writes what is empty or not known as a bare NaN, which JSON does not allow. Undefined when it is not JSON. */
 export function pythonJsonIn(text: string): unknown {
-  const nulled = (): string => text.replace(TOKEN, (token) => (/^(NaN|-?Infinity)$/.test(token) ? "null" : token));
-  return jsonIn(text) ?? (/NaN|Infinity/.test(text) ? jsonIn(nulled()) : undefined);
+  const mended = (): string =>
+    text.replace(TOKEN, (token) => (token === "NaN" ? "null" : token.replace(/(?<=^-?)Infinity$/, "1e999")));
+  return jsonIn(text) ?? (/NaN|Infinity/.test(text) ? jsonIn(mended()) : undefined);
 }
 
 /** The same JSON with quotes around each whole number that a double cannot hold. */
@@ -23,11 +24,10 @@ function isRounded(value: unknown): boolean {
  * `exact` gives the row as read from `quoteLongNumbers`. What is nested deeper may have to stay a number.
  */
 export function restoreDigits(row: Fields, exact: () => unknown): void {
-  for (const key of Object.keys(row)) {
-    const value = row[key];
-    if (isRounded(value)) row[key] = Object(exact())[key];
-    else if (key === "when" && isFields(value)) restoreDigits(value, () => Object(exact()).when);
-  }
+  const rounded = Object.keys(row).filter((key) => isRounded(row[key]));
+  const digits: Fields = rounded.length > 0 ? Object(exact()) : row;
+  for (const key of rounded) row[key] = digits[key];
+  if (isFields(row.when)) restoreDigits(row.when, () => Object(exact()).when);
 }
 
 /** Sets one field in the text of a JSON object, and leaves every other character as it was typed. */

@@ -67,6 +67,7 @@ async function* jsonLines(chunks: AsyncIterable<string> | Iterable<string>, name
 }
 
 function jsonLine(text: string, at: string): Row {
+  if (Buffer.byteLength(text) > MAX_ROW_BYTES) throw tooLarge(`${at}: the row`, MAX_ROW_BYTES);
   if (text.trim() === "[") throw badInput("invalid_row", `${at}: this starts a JSON list. Name the file .json.`);
   if (text.trim() === "{") throw badInput("invalid_row", `${at}: in JSON Lines, a row must be on one line.`);
   // Trimming also drops the byte-order mark that joining two files leaves in the middle.

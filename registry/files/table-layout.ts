@@ -1,5 +1,6 @@
 import type { Options } from "csv-parse";
 import { parse } from "csv-parse/sync";
+import { looseName } from "../fields.ts";
 
 /** How a table was saved, as worked out from its first rows. */
 export interface Layout {
@@ -34,7 +35,7 @@ export function layoutOf(sample: string, usualSeparator: string): Layout {
     extent(cells) >= Math.max(width, 1) &&
     (width === 1 || cells.filter((cell) => cell.trim()).length > 1);
   const firstFull = Math.max(0, records.findIndex(isHeader));
-  const preamble = hasShortHeader(records, firstFull) ? firstFull - 1 : firstFull;
+  const preamble = firstHeader(records, hasShortHeader(records, firstFull) ? firstFull - 1 : firstFull);
   // Spaces after the header's separators show that the file was padded to be read, not that its values have spaces.
   const isPadded = records[preamble]?.some((cell, index) => index > 0 && /^ +\S/.test(cell)) ?? false;
   const decimalComma = delimiter === ";" || filled.some((cells) => cells.some((cell) => DECIMAL_COMMA.test(cell)));
@@ -47,13 +48,25 @@ function detailRows(records: readonly string[][]): number {
     cells.some((cell) => DATE.test(cell)) ||
     (cells.filter((cell) => /:\s*$/.test(cell)).length === 1 && /:\s*$/.test(cells[0] ?? ""));
   const gap = records.findIndex((cells) => extent(cells) === 0);
-  const above = records.slice(0, Math.max(gap, 0)).find((cells) => extent(cells) > 1);
-  const below = records.slice(gap).find((cells) => extent(cells) > 0);
-  if (!above || !below || !isDetail(above)) return 0;
+  const above = records.slice(0, Math.max(gap, 0)).filter((cells) => extent(cells) > 1);
+  const [below, next] = records.slice(records.findIndex((cells, index) => index > gap && extent(cells) > 0));
+  // Python on Windows leaves an empty row after every row, so one there sets nothing apart.
+  if (!above[0] || !below || (next && extent(next) === 0)) return 0;
   const isNames = below.slice(0, extent(below)).every((cell) => /^\s*[\p{L}_]/u.test(cell));
   // Details above a table that they touch must not take its first rows with them: those are as wide as the rest.
-  const wide = records.slice(0, gap).filter((cells) => extent(cells) >= extent(below));
-  return isNames && wide.every(isDetail) ? gap : 0;
+  const wide = above.filter((cells) => extent(cells) >= extent(below));
+  return isNames && [above[0], ...wide].every(isDetail) ? gap : 0;
+}
+
+/** An earlier export with fewer columns must not pass for a title, or its rows would be lost. */
+function firstHeader(records: readonly string[][], index: number): number {
+  const names = new Set(records[index]?.map(looseName));
+  const isAlike = (cells: readonly string[]): boolean => {
+    const own = cells.slice(0, extent(cells)).map(looseName);
+    return !own.includes("") && own.filter((name) => names.has(name)).length > 1;
+  };
+  const found = records.slice(0, index).findIndex(isAlike);
+  return found === -1 ? index : found;
 }
 
 /** Whether the first full record is data, under a header that lacks one name and so looks like a title. */

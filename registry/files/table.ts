@@ -1,12 +1,12 @@
 import { pipeline, Readable } from "node:stream";
 import { CsvError, parse } from "csv-parse";
 import { badInput } from "../errors.ts";
-import { looseName } from "../fields.ts";
+import { looseName, tidyName } from "../fields.ts";
 import { count, quote } from "../wording.ts";
 import type { Row } from "./rows.ts";
 import { footerWatcher } from "./table-footer.ts";
 import { extent, layoutOf } from "./table-layout.ts";
-import { tidyName, tooLarge, withUnixLines } from "./text.ts";
+import { tooLarge, withUnixLines } from "./text.ts";
 
 const SAMPLE_CHARS = 256 * 1024;
 const MAX_NAME_CHARS = 2000;
@@ -90,7 +90,7 @@ function readHeader(cells: readonly string[], at: string): Header {
 
 /** Exports that were joined repeat their header, with its byte-order mark, which keeps a first quote from being one. */
 function isHeaderAgain({ keys }: Header, cells: readonly string[], at: string): boolean {
-  const keyOf = (cell = ""): string => looseName(tidyName(cell.replace(/^\ufeff"(.*)"$/, "$1")));
+  const keyOf = (cell = ""): string => looseName(cell.replace(/^\ufeff"(.*)"$/, "$1"));
   const isName = (cell = ""): boolean => cell.length <= MAX_NAME_CHARS && keys.includes(keyOf(cell));
   if (!keys.every((_, index) => isName(cells[index]))) return false;
   const again = keys.map((_, index) => keyOf(cells[index]));
@@ -105,7 +105,7 @@ function toRow(header: readonly string[], cells: readonly string[], at: string, 
     const advice =
       cells.length < header.length
         ? "Complete it, or remove it."
-        : `Give column ${extent(cells)} a name, or quote a cell that holds the separator.`;
+        : `Give column ${extent(cells)} a name, quote a cell that holds the separator, or remove any title above the header.`;
     throw badInput("invalid_row", `${at}: ${shape}. ${advice}`);
   }
   const entries = header.map((column, index) => [column || `column${index + 1}`, cells[index]]);

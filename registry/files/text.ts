@@ -31,22 +31,15 @@ export async function* streamText(source: Source, path: string): AsyncGenerator<
 
 /** Line endings become `\n`, so that a checkout on Windows has the same digests and sends the same prompts. */
 export async function readText(source: Source, path: string, limitBytes: number, advice?: string): Promise<string> {
-  let text = "";
+  let [text, size] = ["", 0];
   for await (const chunk of streamText(source, path)) {
     text += chunk;
-    if (text.length > limitBytes) throw tooLarge(source.name(path), limitBytes, advice);
+    size += Buffer.byteLength(chunk);
+    if (size > limitBytes) throw tooLarge(source.name(path), limitBytes, advice);
   }
   return withUnixLines(text);
 }
 
 export function withUnixLines(text: string): string {
   return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
-}
-
-/** A name without what comes along unseen when it is pasted from a page or typed on a full-width keyboard. */
-export function tidyName(name: string): string {
-  if (/^[ -~]*$/.test(name)) return name.trim();
-  const seen = name.replace(/[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]/g, "").replace(/[\u00a0\u202f]/g, " ");
-  // Among Chinese or Japanese words, full-width marks are the usual ones, and stay.
-  return seen.trim().normalize(/^[ -~\uff01-\uff5e\s]*$/.test(seen) ? "NFKC" : "NFC");
 }
