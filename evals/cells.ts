@@ -26,16 +26,19 @@ export const Name = z.preprocess(
 
 /** A list of names, or one text with commas, semicolons, bars or line breaks between them. */
 export const Names = optionalCell(
-  z.preprocess((value) => (typeof value === "string" ? namesIn(value.trim()) : [value].flat()), z.array(Name)),
+  z.preprocess(
+    (value) => (typeof value === "string" ? namesIn(value.trim()) : [value].flat()),
+    z.array(Name, "is not a list that can be read. Quote each name"),
+  ),
 );
 
 /** A list in a cell is JSON, or as Python or Postgres prints one: `['a', 'b']`, `{a,b}`. Anything else stays text. */
 function namesIn(text: string): unknown {
   if (!/^\[|^\{.*\}$/s.test(text)) return text.split(/[,;|\n]/).filter((name) => name.trim());
   const inner = /^.([^[\]{}]*)[\]}]$/.exec(text)?.[1];
-  // Whatever prints a list quotes a name that has a space or a colon. Unquoted, it may be two names.
+  // Whatever prints a list quotes a name that has a space. Unquoted, it may be two names.
   const unquoted = (item: string): string | undefined =>
-    /^(["'])(.*)\1$/s.exec(item)?.[2] ?? /^[^\s:'"]+$/.exec(item.trim())?.[0];
+    /^(["'])(.*)\1$/s.exec(item)?.[2] ?? /^[^\s'"]+$/.exec(item.trim())?.[0];
   const items = (inner?.match(/'[^']*'|"[^"]*"|[^,;|\s][^,;|\n]*/g) ?? []).map(unquoted);
   const json = text === "{}" ? undefined : jsonIn(text);
   return json ?? (inner === undefined || items.includes(undefined) ? text : items);

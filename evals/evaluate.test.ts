@@ -226,7 +226,7 @@ test("a conversation is sent as it is, and is never read as a template", async (
 });
 
 test("a git baseline is the candidate's file, and the files that it names, at that revision", async () => {
-  const app = quiz(2, recorded("a", ["yes", "yes"]));
+  const app = quiz(2, { ...recorded("a", ["yes", "yes"]), "b.yaml": "system: Another bundle" });
   const identity = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"];
   for (const args of [["init"], ["add", "."], ["commit", "-m", "First"]]) {
     execFileSync("git", [...identity, ...args], { cwd: app.folder, stdio: "pipe" });
@@ -246,6 +246,8 @@ test("a git baseline is the candidate's file, and the files that it names, at th
   });
   execFileSync("git", ["mv", "a.yaml", "moved.yaml"], { cwd: app.folder });
   expect(await gate.evaluate("moved.yaml", { baseline: "git:HEAD" })).toMatchObject({ baseline: { digest } });
+  execFileSync("git", ["mv", "b.yaml", "c.yaml"], { cwd: app.folder });
+  await expect(gate.evaluate("moved.yaml", { baseline: "git:HEAD" })).rejects.toMatchObject({ code: "ambiguous_ref" });
   for (const baseline of ["", "git:typo", "git:", "git:HEAD:added.yaml"]) {
     await expect(gate.evaluate("moved.yaml", { baseline }), baseline).rejects.toMatchObject({ blame: "input" });
   }

@@ -110,7 +110,7 @@ export async function readResultFile(source: Source, path: string): Promise<Resu
 
 function withUnitColumns(fields: Fields): Fields {
   for (const [name, header] of UNIT_HEADERS) {
-    const key = name in fields ? undefined : Object.keys(fields).find((own) => header.test(own));
+    const key = name in fields ? undefined : Object.keys(fields).find((own) => header.test(nameKey(own)));
     if (key !== undefined) fields[name] = fields[key];
   }
   return fields;

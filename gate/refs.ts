@@ -63,6 +63,7 @@ async function findInGit(
   );
   // A file that was named and is not there is a mistake. Only the candidate's own file may be new.
   const former = named ? path : await source.formerPath(path);
+  if (former !== undefined && former !== path) workspace.warn(`The bundle was renamed. It was ${source.name(former)}.`);
   return former === undefined ? undefined : registerFile(workspace, source, former);
 }
 

@@ -27,6 +27,11 @@ test.each([
     "c.csv",
     (HEADER.replace("\n", ",2026-01-05\n") + (FIRST + SECOND).replaceAll("\n", ",x\n")).replaceAll("\n", "\r\r\n"),
   ],
+  [
+    "details, and an empty row after each",
+    "c.csv",
+    `Exported by:,Sam,,,x\n\n${HEADER}${FIRST}${SECOND}`.replaceAll("\n", "\r\r\n"),
+  ],
   ["joined exports", "c.csv", `${HEADER}${FIRST}\ufeff"id","class","question","expected"\n${SECOND}`],
   ["a zero-width space in the header", "c.csv", HEADER.replace("class", "class\u200b") + FIRST + SECOND],
   ["a class pasted from a page", "c.csv", HEADER + FIRST + SECOND.replace("big sale", "big\u00a0sale\u200b")],
@@ -63,6 +68,7 @@ test.each([
     `${details}${HEADER}c,x,q0,no\n\n${HEADER.trim()},note\n${(FIRST + SECOND).replaceAll("\n", ",n\n")}`,
     "the header has 4",
   ]),
+  ["c.csv", "Exported:,2027-01-02\nquestion\nq0\n\nquestion\nq1\n", "c.csv:2"],
   ["c.jsonl", '{\n"id": 1\n}\n', "c.jsonl:1: in JSON Lines, a row must be on one line"],
   ["c.yaml", "- expected: yes\n  question: q0 #12 is late\n", "c.yaml:2: not valid YAML: the text would end at its #"],
   [
@@ -108,6 +114,7 @@ test.each([
   ["r.csv", "id;pass\na;WAHR\nb;FALSCH\n", { score: 0.5 }],
   ["r.csv", "id,pass\na,1.00\nb,0.00\n", { score: 0.5 }],
   ["r.csv", "id,pass,Latency (ms),Cost (USD)\na,1,850 ms,0.5\n", { p50Ms: 850, costUsd: 0.5 }],
+  ["r.csv", "id,pass,Cost（USD）,tags\na,1,0.5,{lang:en}\n", { costUsd: 0.5 }],
   ["r.csv", "id,pass\nsum,1\nmean,0\nb,1\nc,0\n", { score: 0.5, trials: 4 }],
   ["r.csv", "id,pass\r\r\na,1\r\r\nb,\r\r\n", { score: 1, missing: 1 }],
   ["r.jsonl", '{"id":"a","score":1}\n{"id":"b","score":NaN}\n', { score: 1, missing: 1 }],

@@ -65,7 +65,7 @@ test("no backup is overwritten, and one that is missing or was cut short is not 
   await expect(gate.copyStore({ from: "cut.db" })).rejects.toMatchObject({ code: "store_empty" });
   await expect(gate.copyStore({ from: "none.db" })).rejects.toMatchObject({ code: "file_not_found" });
   await expect(gate.copyStore({})).rejects.toMatchObject({ code: "usage" });
-  await expect(gate.backup("none.db")).rejects.toMatchObject({ code: "store_empty" });
+  await expect(gate.backup("2027-01-02T11:15:00.db")).rejects.toMatchObject({ code: "store_empty" });
   await expect(gate.backup("cut.db/x.db")).rejects.toMatchObject({ code: "unwritable_file" });
   expect(existsSync(join(app.folder, "none.db"))).toBe(false);
 });

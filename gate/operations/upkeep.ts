@@ -20,7 +20,7 @@ export interface CopyResult {
   next: string;
 }
 
-const LIKE_AN_ADDRESS = /^[\w.+-]{2,}:|^[^/\\]*@/;
+const LIKE_AN_ADDRESS = /^[\w.+-]{2,}:\d*\/|^postgres(ql)?:|^[^/\\]*@.*[:/]/i;
 
 /** Each side is a postgres:// address or a SQLite file. The one that is left out is the project's own store. */
 export async function copy(

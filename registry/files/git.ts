@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { relative, resolve, sep } from "node:path";
+import { extname, relative, resolve, sep } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import picomatch from "picomatch";
 import { badInput, messageOf, outOfReach } from "../errors.ts";
@@ -38,19 +38,17 @@ export async function gitRevision(revision: string, folder: string): Promise<Rev
     },
     async formerPath(path) {
       if (await read(path)) return path;
-      const listing = await git(top, [
-        "diff",
-        "--name-status",
-        "-z",
-        "--find-renames",
-        "--diff-filter=R",
-        commit,
-        "--",
-      ]);
+      const changes = async (...flags: string[]): Promise<string[]> =>
+        (await git(top, ["diff", "-z", ...flags, commit, "--"])).toString().split("\0");
       // Each rename is its status, its old name and its new one.
-      const names = listing.toString().split("\0");
+      const names = await changes("--name-status", "--find-renames", "--diff-filter=R");
       const former = names.find((_, index) => index % 3 === 1 && names[index + 1] === inRepository(path));
-      return former && resolve(top, former);
+      if (former === undefined) return undefined;
+      // Bundles' files are much alike, and of several git may pair any with any.
+      const gone = await changes("--name-only", "--no-renames", "--diff-filter=D");
+      if (gone.filter((file) => extname(file) === extname(former)).length === 1) return resolve(top, former);
+      const advice = `Name what it was at ${revision}, as in git:${revision}:<file>.`;
+      throw badInput("ambiguous_ref", `${inRepository(path)} was renamed, along with other files like it. ${advice}`);
     },
     async find(pattern, from) {
       const listing = await git(top, ["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit]);

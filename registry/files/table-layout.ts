@@ -47,15 +47,17 @@ function detailRows(records: readonly string[][]): number {
   const isDetail = (cells: readonly string[]): boolean =>
     cells.some((cell) => DATE.test(cell)) ||
     (cells.filter((cell) => /:\s*$/.test(cell)).length === 1 && /:\s*$/.test(cells[0] ?? ""));
+  // Python on Windows leaves an empty row after every row, and those set nothing apart.
+  if (records.length > 2 && records.every((cells, index) => index % 2 === 0 || extent(cells) === 0))
+    return 2 * detailRows(records.filter((_, index) => index % 2 === 0));
   const gap = records.findIndex((cells) => extent(cells) === 0);
-  const above = records.slice(0, Math.max(gap, 0)).filter((cells) => extent(cells) > 1);
-  const [below, next] = records.slice(records.findIndex((cells, index) => index > gap && extent(cells) > 0));
-  // Python on Windows leaves an empty row after every row, so one there sets nothing apart.
-  if (!above[0] || !below || (next && extent(next) === 0)) return 0;
+  const above = records.slice(0, Math.max(gap, 0)).find((cells) => extent(cells) > 1);
+  const below = records.slice(gap).find((cells) => extent(cells) > 0);
+  if (!above || !below || !isDetail(above)) return 0;
   const isNames = below.slice(0, extent(below)).every((cell) => /^\s*[\p{L}_]/u.test(cell));
   // Details above a table that they touch must not take its first rows with them: those are as wide as the rest.
-  const wide = above.filter((cells) => extent(cells) >= extent(below));
-  return isNames && [above[0], ...wide].every(isDetail) ? gap : 0;
+  const wide = records.slice(0, gap).filter((cells) => extent(cells) >= extent(below));
+  return isNames && wide.every(isDetail) ? gap : 0;
 }
 
 /** An earlier export with fewer columns must not pass for a title, or its rows would be lost. */
