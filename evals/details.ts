@@ -1,4 +1,4 @@
-// The object that lists every case's scores: a JSON array, gzipped when the suite is very large.
+// The object that lists every case's scores: a JSON array, gzipped when the suite is large.
 
 import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -9,8 +9,8 @@ import { readObject } from "../registry/store/objects.ts";
 import { CaseDetail } from "./record.ts";
 
 const CASES_A_WRITE = 200;
-/** A database driver copies an object several times, which beyond this would be most of a run's memory. */
-const MOST_PLAIN_CASES = 20_000;
+/** A database driver copies an object several times, which beyond this would set the peak of a run's memory. */
+const MOST_PLAIN_CASES = 2000;
 const GZIP_FIRST_BYTE = 0x1f;
 const BATCH_BYTES = 256 * 1024;
 /** A quote inside a JSON string is escaped, so no case's text can hold this. */

@@ -11,7 +11,7 @@ import * as z from "zod";
 import { withCanary } from "./canary.ts";
 import { type ChatServer, startChatServer } from "./chat-server.ts";
 import { gateCli } from "./contenders.ts";
-import { type Cost, measure } from "./measure.ts";
+import { type Cost, measure, summarise } from "./measure.ts";
 import { machine, outcome } from "./report.ts";
 import { type Timing, timeStore } from "./time-store.ts";
 import { expectedPasses, replyTo } from "./workload.ts";
@@ -85,7 +85,13 @@ async function evaluation({ baseUrl, takeCalls }: ChatServer, cases: number): Pr
 
 async function growth(upstream: ChatServer): Promise<void> {
   const { from, to, maxTimes, maxMb } = GROWTH;
-  const [few, many] = [await evaluation(upstream, from), await evaluation(upstream, to)];
+  // They take turns, so that a machine whose speed drifts slows both.
+  const [short, long]: [Cost[], Cost[]] = [[], []];
+  for (let run = 0; run < runs; run++) {
+    short.push(await evaluation(upstream, from));
+    long.push(await evaluation(upstream, to));
+  }
+  const [few, many] = [summarise(short), summarise(long)];
   const row = (cases: number, { seconds, peakMb }: Cost): string[] => [
     `${cases} cases`,
     seconds.toFixed(1),
