@@ -8,10 +8,9 @@ import { queriesOn } from "./queries.ts";
 
 export const OBJECTS: Table = { name: "gate_objects", key: ["digest"] };
 export const ObjectRow = z.object({ digest: z.string(), body: Bytes });
-const LedgerRow = z.object({ generation: z.int(), hash: z.string(), body: z.string() });
-export type LedgerRow = z.infer<typeof LedgerRow>;
+export type LedgerRow = { generation: number; hash: string; body: string };
 const AgentRow = z.object({ agent: z.string() });
-const SlotList = z.object({ slots: z.string().nullable() });
+const Joined = z.object({ list: z.string().nullable() });
 const TrialRow = z.object({ slot: z.string(), createdMs: z.coerce.number(), body: z.string() });
 export type TrialRow = z.infer<typeof TrialRow>;
 
@@ -47,6 +46,9 @@ export function storeOn(engine: Engine): Store {
   const queries = queriesOn(engine);
   const { select, write, writeQuickly, items } = queries;
   const onShelf = ({ subject, sinceMs }: Shelf): SQL => sql`subject = ${subject} and created_ms >= ${sinceMs}`;
+  // A driver hands over one long text much sooner than many rows.
+  const listed = async (query: SQL, separator: string): Promise<string[]> =>
+    (await select(Joined, query))[0]?.list?.split(separator) ?? [];
 
   return {
     ...liveStoreOn(queries),
@@ -65,20 +67,20 @@ export function storeOn(engine: Engine): Store {
 
     objectPages: () => pagesOf(select, OBJECTS, ObjectRow),
 
-    readLedger: (agent, after) =>
-      select(
-        LedgerRow,
-        sql`select generation, hash, body from gate_ledger
-            where agent = ${agent} and generation > ${after} order by generation`,
-      ),
+    async readLedger(agent, after) {
+      const query = sql`select string_agg(generation || ' ' || hash || ' ' || body, '\n' order by generation) as list
+        from gate_ledger where agent = ${agent} and generation > ${after}`;
+      return (await listed(query, "\n")).map((line) => {
+        const [generation = "", hash = ""] = line.split(" ", 2);
+        return { generation: Number(generation), hash, body: line.slice(generation.length + hash.length + 2) };
+      });
+    },
     appendLedger: async (agent, { generation, hash, body }) =>
       (await write(
         sql`insert into gate_ledger values (${agent}, ${generation}, ${hash}, ${body}) on conflict do nothing`,
       )) === 1,
-    async listTrials(shelf) {
-      const query = sql`select string_agg(slot, ' ') as slots from gate_trials where ${onShelf(shelf)}`;
-      return (await select(SlotList, query))[0]?.slots?.split(" ") ?? [];
-    },
+    listTrials: (shelf) =>
+      listed(sql`select string_agg(slot, ' ') as list from gate_trials where ${onShelf(shelf)}`, " "),
     getTrials: (shelf, slots) =>
       select(
         TrialRow,
