@@ -64,8 +64,11 @@ function around<T, Name extends keyof T>(
 
 function watchSqlite(): void {
   const { prototype }: typeof Database = createRequire(process.argv[1] ?? "")("libsql");
+  let previous = "";
   const execute = (call: () => unknown, text: unknown): unknown => {
-    reachStatement(String(text));
+    // A write takes effect at the commit that follows it.
+    reachStatement(text === "commit" ? previous : "");
+    previous = String(text);
     const result = call();
     report("returned");
     return result;
