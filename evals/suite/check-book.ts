@@ -1,5 +1,6 @@
 import type { StoredObject } from "../../registry/digest.ts";
 import { badInput, locate } from "../../registry/errors.ts";
+import { type Fields, toText } from "../../registry/fields.ts";
 import type { Origin } from "../../registry/files/named.ts";
 import type { Workshop } from "../checks/check.ts";
 import { type Check, compileCheck, type Scorer } from "../checks/compile.ts";
@@ -18,6 +19,8 @@ export interface CheckBook {
   own(row: CaseRow, written: readonly unknown[]): Promise<Check[]>;
   /** Never empty: a case that nothing checks would always pass. */
   scorers(row: CaseRow, own: readonly Check[]): Scorer[];
+  /** A condition compares text exactly, so a row that says "Refund" among "refund"s would slip past its check. */
+  requireSameChecks(row: CaseRow, usual: Fields): void;
 }
 
 export async function openCheckBook(
@@ -81,6 +84,20 @@ export async function openCheckBook(
       }
       if (scorers.length > 0) return scorers;
       throw badInput("no_checks", `${row.at}: no check applies to this case. Add one to it, or to suite.checks.`);
+    },
+    requireSameChecks(row, usual) {
+      for (const [name, spelling] of Object.entries(usual)) {
+        const written = row.fields[name];
+        if (spelling === undefined || toText(written) === toText(spelling)) continue;
+        const respelt = { ...row, fields: { ...row.fields, [name]: spelling } };
+        const index = common.findIndex((check) => !check.scorerFor(row) !== !check.scorerFor(respelt));
+        if (index === -1) continue;
+        const problem = `${name} has ${JSON.stringify(written)} here and ${JSON.stringify(spelling)} above`;
+        throw badInput(
+          "invalid_row",
+          `${row.at}: ${problem}, and suite.checks[${index}] tells them apart. Spell it one way.`,
+        );
+      }
     },
   };
 }

@@ -168,6 +168,8 @@ async function readCases(
 
     const own = checks ? await book.own(row, checks) : [];
     const scorers = book.scorers(row, own);
+    const usual = { class: names.class && spellClass(names.class), tags: names.tags?.map(spellTag) };
+    book.requireSameChecks(row, usual);
     hashes.push(own.length > 0 ? shortHash(content + canonicalJson(own.map(({ definition }) => definition))) : content);
     spool.add(text);
     cases.push({
@@ -176,8 +178,8 @@ async function readCases(
       at,
       folder,
       decimalComma,
-      class: names.class && spellClass(names.class),
-      tags: distinct(names.tags?.map(spellTag)),
+      class: usual.class,
+      tags: distinct(usual.tags),
       labels: distinct(scorers.map(({ label }) => label)),
       metrics: distinct(scorers.map(({ metric }) => metric)),
     });

@@ -181,3 +181,16 @@ test.each([
   const app = quiz(1, { "r.csv": `id,pass,labels\na,1,${written}\nb,1,\n` }, { policy: { never: [rule] } });
   expect(await app.json("compare", "r.csv", "r.csv")).toMatchObject({ exit: 1, reasons: [{ code: "never" }] });
 });
+
+test.each([
+  [FIRST, SECOND.replace("big", "Big")],
+  [FIRST.replace("big", "Big"), SECOND],
+])("two spellings of a class that a condition tells apart are refused %#", async (...rows) => {
+  const checks = (when) => [
+    { type: "contains", value: "y" },
+    { type: "equals", value: "yes", when },
+  ];
+  const judged = (when) => evaluate("c.csv", HEADER + rows.join(""), { checks: checks(when) });
+  expect(await judged('class == "big sale"')).toMatchObject(refusal("suite.checks[1] tells them apart"));
+  expect(await judged({ class: "big sale" })).toMatchObject({ exit: 0, cases: 2 });
+});
