@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { promote } from "../gate/operations/promote.ts";
 import { openWorkspace } from "../gate/workspace.ts";
 import { databaseUrl, ENGINES } from "../testing/database.ts";
 import { asking, open, questions, quiz, recorded, settings } from "../testing/library.ts";
@@ -136,9 +137,14 @@ describe.each(ENGINES)("on %s", (engine) => {
   test("a promotion that is in flight when a rollback lands is refused", async () => {
     const { app, gate } = await setUp({ engine, live: ["v1", "v2"] });
     await gate.evaluate("v3");
-    const other = await open(app);
-    const results = await Promise.all([gate.promote("v3"), other.rollback({ ref: "v2" })]);
-    expect(results.map(({ outcome }) => outcome)).toEqual(["refused", "rolledBack"]);
+    const workspace = await openWorkspace({ cwd: app.folder, env: app.env });
+    const { ledger, store } = workspace;
+    const append = async (...args) => {
+      expect((await gate.rollback({ ref: "v2" })).outcome).toBe("rolledBack");
+      return ledger.append(...args);
+    };
+    const result = await promote({ ...workspace, ledger: { ...ledger, append } }, "v3").finally(store.close);
+    expect(result).toMatchObject({ outcome: "refused", code: "conflict" });
     expect((await gate.status()).active.version).toBe("v1");
   });
 
