@@ -67,8 +67,9 @@ export function bindPolicy(policy: Policy, known: Vocabulary): Policy {
 export function spellingKeeper(): (name: string) => string {
   const spellings = new Map<string, string>();
   return (name) => {
-    const spelling = spellings.get(nameKey(name)) ?? name;
-    spellings.set(nameKey(name), spelling);
+    const key = nameKey(name);
+    const spelling = spellings.get(key) ?? name;
+    spellings.set(key, spelling);
     return spelling;
   };
 }

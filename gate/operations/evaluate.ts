@@ -157,25 +157,19 @@ async function evaluatePair(
   return { ...record, id: stored.digest, ...calls, ...(outage && { error: outage }), next };
 }
 
-function contextNotes(
-  { baseline, candidate, suite, policy }: VerdictRecord,
-  release: Release,
-  baselineRef: string,
-): string[] {
-  const notes: string[] = [];
+function aloneNotes({ candidate, suite, policy }: VerdictRecord, release: Release, baselineRef: string): string[] {
   const reason = baselineRef === "active" ? "Nothing is active" : `The bundle's file does not exist at ${baselineRef}`;
-  if (!baseline) notes.push(`${reason}, so ${candidate.version} was judged alone.`);
+  const notes = [`${reason}, so ${candidate.version} was judged alone.`];
   const paired = release.verdicts.findLast((verdict) => verdict.bundle === candidate.digest && verdict.baseline);
-  if (
-    !baseline &&
-    paired?.baseline &&
-    paired.decision === "block" &&
-    paired.suite === suite &&
-    paired.policy === policy
-  ) {
+  if (paired?.baseline && paired.decision === "block" && paired.suite === suite && paired.policy === policy) {
     const against = versionOf(release, paired.baseline).version;
     notes.push(`${candidate.version} was blocked against ${against}: gate show ${abbreviate(paired.verdict)}.`);
   }
+  return notes;
+}
+
+function contextNotes(record: VerdictRecord, release: Release, baselineRef: string): string[] {
+  const notes = record.baseline ? [] : aloneNotes(record, release, baselineRef);
   if (release.active?.override) {
     const { actor, reason } = release.active.override;
     notes.push(`${versionOf(release, release.active.digest).version} is live by ${actor}'s override: ${reason}`);

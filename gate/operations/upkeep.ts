@@ -7,7 +7,7 @@ import { maxAgeMs } from "../../evals/policy.ts";
 import { badInput, unwritable } from "../../registry/errors.ts";
 import { parse } from "../../registry/parse.ts";
 import { type Contents, copyStore } from "../../registry/store/copy.ts";
-import { BAD_URL, isDatabaseUrl, openEngine, storeLocation } from "../../registry/store/open.ts";
+import { badAddress, isDatabaseUrl, openEngine, storeLocation } from "../../registry/store/open.ts";
 import { storeOn } from "../../registry/store/store.ts";
 import { DAY_MS } from "../../registry/time.ts";
 import { type Pruned, prune } from "../../stages/prune.ts";
@@ -30,8 +30,7 @@ export async function copy(
   const locate = (side: string | undefined): string => {
     if (side === undefined) return storeLocation(stateFolder, env.GATE_DATABASE_URL);
     if (isDatabaseUrl(side)) return side;
-    // It is not quoted, since it may hold a password.
-    if (LIKE_AN_ADDRESS.test(side)) throw badInput("invalid_input", `A database's address ${BAD_URL}`);
+    if (LIKE_AN_ADDRESS.test(side)) throw badAddress();
     return resolve(cwd, side);
   };
   const [source, target] = [locate(sides.from), locate(sides.to)];

@@ -6,14 +6,17 @@ import { migrate } from "./migrate.ts";
 import { storeFailure } from "./queries.ts";
 import { type Store, storeOn } from "./store.ts";
 
-export const BAD_URL = "must look like postgres://user:password@host:5432/database.";
+/** The address is not quoted, since it may hold a password. */
+export function badAddress(subject = "A database's address"): Error {
+  return badInput("invalid_input", `${subject} must look like postgres://user:password@host:5432/database.`);
+}
 
 export function isDatabaseUrl(location: string): boolean {
   return /^postgres(ql)?:\/\//.test(location);
 }
 
 export function storeLocation(stateFolder: string, databaseUrl: string | undefined): string {
-  if (databaseUrl && !isDatabaseUrl(databaseUrl)) throw badInput("invalid_input", `GATE_DATABASE_URL ${BAD_URL}`);
+  if (databaseUrl && !isDatabaseUrl(databaseUrl)) throw badAddress("GATE_DATABASE_URL");
   return databaseUrl || join(stateFolder, "gate.db");
 }
 
@@ -30,8 +33,7 @@ export async function openStore(stateFolder: string, databaseUrl: string | undef
 
 /** `location` is a postgres:// address, or the path of a SQLite file. */
 export async function openEngine(location: string): Promise<Engine> {
-  if (isDatabaseUrl(location) && !URL.canParse(location))
-    throw badInput("invalid_input", `A database's address ${BAD_URL}`);
+  if (isDatabaseUrl(location) && !URL.canParse(location)) throw badAddress();
   let engine: Engine | undefined;
   try {
     engine = isDatabaseUrl(location)
