@@ -31,11 +31,13 @@ const Ask = createContext<(intent: Intent) => void>(() => {});
 
 /** Holds the dialog above the pages, so that it outlives the button that opened it. */
 export function Acting({ onDone, children }: { onDone(): void; children: ComponentChildren }): VNode {
-  const [intent, setIntent] = useState<Intent>();
+  const [asked, setAsked] = useState<{ intent: Intent }>();
+  // A browser tells of a dialog's closing in a later task, by when the next one may have been asked for.
+  const forget = (): void => setAsked((latest) => (latest === asked ? undefined : latest));
   return (
-    <Ask.Provider value={setIntent}>
+    <Ask.Provider value={(intent) => setAsked({ intent })}>
       {children}
-      {intent && <Confirmation intent={intent} onDone={onDone} onClose={() => setIntent(undefined)} />}
+      {asked && <Confirmation key={asked} intent={asked.intent} onDone={onDone} onClose={forget} />}
     </Ask.Provider>
   );
 }

@@ -65,6 +65,22 @@ test("a canary is watched as traffic arrives, and rolled back by keyboard alone"
   expect(await lastEvent(gate)).toMatchObject({ type: "rolledBack", version: "v2", reason: "Users are complaining." });
 });
 
+test("a button pressed just as a dialog closes opens a dialog of its own, with nothing typed", async () => {
+  const { gate } = await inCanary();
+  const page = await visit(`${(await served(gate)).url}/agents/quiz`);
+  await button(page, "Roll back").click();
+  await page.getByLabel("Reason").fill("Never mind.");
+
+  // A browser tells of the closing in a later task, and a key press can come first.
+  await button(page, "Promote").evaluate((promote) => {
+    document.querySelector("dialog").close();
+    promote.click();
+    return new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  });
+  expect(await page.getByRole("dialog").getByRole("heading").allInnerTexts()).toEqual(["Promote v2 to canary at 50%?"]);
+  expect(await page.getByLabel("Reason").inputValue()).toBe("");
+});
+
 test("promotion waits for evidence and a sign-off, in the names of the tokens' holders", async () => {
   const { gate, replay, token } = await inCanary({ signOff: true });
   const secret = await token("on-call", "release");
