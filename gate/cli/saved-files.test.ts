@@ -66,7 +66,7 @@ test.each([
   ...["", "Exported by:,Sam\n"].map((details) => [
     "c.csv",
     `${details}${HEADER}c,x,q0,no\n\n${HEADER.trim()},note\n${(FIRST + SECOND).replaceAll("\n", ",n\n")}`,
-    "the header has 4",
+    "the rows above it look like a table too",
   ]),
   ["c.csv", "Exported:,2027-01-02\nquestion\nq0\n\nquestion\nq1\n", "c.csv:2"],
   ["c.jsonl", '{\n"id": 1\n}\n', "c.jsonl:1: in JSON Lines, a row must be on one line"],
@@ -146,6 +146,36 @@ test.each([
   ["r.csv", "id,class,pass\na,x,1\nb,x.,1\n", 'r.csv:3: the class "x." is "x" on r.csv:2'],
 ])("results in %s as %j are refused", async (name, text, message) => {
   expect(await compare(name, text)).toMatchObject(refusal(message));
+});
+
+const LATER = "id,pass,class,note\na,1,x,n\nb,1,x,n\nc,1,x,n\nd,1,x,n\ne,1,x,n\n";
+
+test.each([
+  ["one name in common", "id,ok\nz1,false\nz2,false\n\n"],
+  ["no name in common", "name,ok\nz1,false\n"],
+  ["no header", "1,0\n2,0\n"],
+  ["dates", "name,ok,when\nz1,false,2027-01-02\n\n"],
+  ["a date for a name", "name,2027-01-02\nz1,false\nz2,false\n\n"],
+  ["padding", "name, ok\nz1, false\n"],
+  ["a title of its own", "Exported by:,Sam\nname,ok\nz1,false\n\n"],
+  ["one column", "id\nz1\n\n"],
+  ["semicolons", "id;pass;class;note\r\nz1;0;x;n\r\n"],
+  ["tabs and quotes", '"name"\t"ok"\n"z1"\t"false"\n'],
+])("an earlier export with %s is not passed over as a title", async (_form, earlier) => {
+  const line = earlier.split("\n").length;
+  expect(await compare("r.csv", earlier + LATER)).toMatchObject(
+    refusal(`r.csv:${line}: this row is taken for the header, but the rows above it look like a table too`),
+  );
+});
+
+test.each([
+  "Nightly run\nSupport team\n\n",
+  "Nightly run, March\nMade by Sam, for review\n",
+  "Report,Nightly run\nExported,2027-01-02\n\n",
+  "Class:,x\nOwner:,Sam\nNote:,none\n\n",
+  "Nightly run,,,\n,Pass,Class,\n",
+])("the title %j is passed over", async (title) => {
+  expect(await compare("r.csv", title + LATER)).toMatchObject({ cases: 5, missing: 0 });
 });
 
 test("recorded answers may be a table, with JSON in its cells", async () => {

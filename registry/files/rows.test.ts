@@ -50,6 +50,26 @@ test("a table longer than the sample that its layout comes from is read whole", 
   expect(await fieldsIn("a.csv", table(",")(rows))).toEqual(rows);
 });
 
+test("of two exports in one file, no row is lost without a word", async () => {
+  const exported = fc.record({
+    names: fc.shuffledSubarray(["id", "name", "ok", "Test case", "class", "when"], { minLength: 2 }),
+    filler: fc.constantFrom("0", "false", "two words", "2027-01-02"),
+    length: fc.integer({ min: 1, max: 6 }),
+    separator: fc.constantFrom(",", ";", "\t", "|"),
+  });
+  const lines = ({ names, filler, length, separator }, part) =>
+    [names, ...Array.from({ length }, (_, row) => names.map((_, column) => (column ? filler : `r${part}${row}`)))]
+      .map((cells) => `${cells.join(separator)}\n`)
+      .join("");
+  const joined = fc.asyncProperty(fc.tuple(exported, exported), fc.constantFrom("", "\n"), async (parts, gap) => {
+    const text = parts.map(lines).join(gap);
+    const found = await fieldsIn("a.csv", text).catch((error) => error);
+    if (found instanceof Error) expect(found).toMatchObject({ blame: "input" });
+    else expect(JSON.stringify(found).match(/r\d\d/g)).toEqual(text.match(/r\d\d/g));
+  });
+  await fc.assert(joined, { numRuns: 1000 });
+});
+
 test.each([
   ["a title", "a.csv", "Export of March\n\nid,q\n1,x\n2,y\n"],
   ["Excel's separator line", "a.csv", "sep=;\nid;q\n1;x\n2;y\n"],

@@ -1,6 +1,5 @@
 import type { Options } from "csv-parse";
 import { parse } from "csv-parse/sync";
-import { looseName } from "../fields.ts";
 
 /** How a table was saved, as worked out from its first rows. */
 export interface Layout {
@@ -11,8 +10,8 @@ export interface Layout {
   decimalComma: boolean;
 }
 
-const SEPARATORS = [",", ";", "\t", "|"];
-const DATE = /^\s*\d{1,4}([-./])\d\d?\1\d{2,4}/;
+export const SEPARATORS = [",", ";", "\t", "|"];
+export const DATE = /^\s*\d{1,4}([-./])\d\d?\1\d{2,4}/;
 /** `0,125`, `12,5` or `1.250,5`: no thousands separator is written so. */
 const DECIMAL_COMMA = /^[-\s\p{Sc}]*(0,\d+|\d+,\d\d?|\d{1,3}(\.\d{3})+,\d+)[%\s\p{Sc}]*$/u;
 
@@ -20,7 +19,7 @@ const DECIMAL_COMMA = /^[-\s\p{Sc}]*(0,\d+|\d+,\d\d?|\d{1,3}(\.\d{3})+,\d+)[%\s\
 export function layoutOf(sample: string, usualSeparator: string): Layout {
   const declared = /^"?sep=(.)"?\s*$/im.exec(sample.split(/[\r\n]/, 1)[0] ?? "")?.[1];
   const readings = [...new Set(declared ? [declared] : [usualSeparator, ...SEPARATORS])].map((delimiter) => {
-    const records = sampleRecords(sample, optionsFor(delimiter, false));
+    const records = sampleRecords(sample, delimiter);
     const filled = records.filter((cells) => extent(cells) > 0);
     const { value: width, share } = commonest(filled.map((cells) => cells.length));
     return { delimiter, records, fit: width > 1 ? share : 0 };
@@ -35,7 +34,7 @@ export function layoutOf(sample: string, usualSeparator: string): Layout {
     extent(cells) >= Math.max(width, 1) &&
     (width === 1 || cells.filter((cell) => cell.trim()).length > 1);
   const firstFull = Math.max(0, records.findIndex(isHeader));
-  const preamble = firstHeader(records, hasShortHeader(records, firstFull) ? firstFull - 1 : firstFull);
+  const preamble = hasShortHeader(records, firstFull) ? firstFull - 1 : firstFull;
   // Spaces after the header's separators show that the file was padded to be read, not that its values have spaces.
   const isPadded = records[preamble]?.some((cell, index) => index > 0 && /^ +\S/.test(cell)) ?? false;
   const decimalComma = delimiter === ";" || filled.some((cells) => cells.some((cell) => DECIMAL_COMMA.test(cell)));
@@ -44,9 +43,7 @@ export function layoutOf(sample: string, usualSeparator: string): Layout {
 
 /** How many records are an export's details, such as `Exported by:,Sam`, set apart from the table by an empty row. */
 function detailRows(records: readonly string[][]): number {
-  const isDetail = (cells: readonly string[]): boolean =>
-    cells.some((cell) => DATE.test(cell)) ||
-    (cells.filter((cell) => /:\s*$/.test(cell)).length === 1 && /:\s*$/.test(cells[0] ?? ""));
+  const isDetail = (cells: readonly string[]): boolean => cells.some((cell) => DATE.test(cell)) || isLabelled(cells);
   // Python on Windows leaves an empty row after every row, and those set nothing apart.
   if (records.length > 2 && records.every((cells, index) => index % 2 === 0 || extent(cells) === 0))
     return 2 * detailRows(records.filter((_, index) => index % 2 === 0));
@@ -60,15 +57,9 @@ function detailRows(records: readonly string[][]): number {
   return isNames && wide.every(isDetail) ? gap : 0;
 }
 
-/** An earlier export with fewer columns must not pass for a title, or its rows would be lost. */
-function firstHeader(records: readonly string[][], index: number): number {
-  const names = new Set(records[index]?.map(looseName));
-  const isAlike = (cells: readonly string[]): boolean => {
-    const own = cells.slice(0, extent(cells)).map(looseName);
-    return !own.includes("") && own.filter((name) => names.has(name)).length > 1;
-  };
-  const found = records.slice(0, index).findIndex(isAlike);
-  return found === -1 ? index : found;
+/** Whether its first cell, and no other, ends in a colon. */
+export function isLabelled(cells: readonly string[]): boolean {
+  return cells.findLastIndex((cell) => /:\s*$/.test(cell)) === 0;
 }
 
 /** Whether the first full record is data, under a header that lacks one name and so looks like a title. */
@@ -91,8 +82,8 @@ function optionsFor(delimiter: string, trim: boolean): Options {
 }
 
 /** The sample may end inside a cell. Real faults are reported when the whole file is read. */
-function sampleRecords(sample: string, options: Options): string[][] {
-  return parse(sample, { ...options, to: 100, skip_records_with_error: true });
+export function sampleRecords(sample: string, delimiter: string): string[][] {
+  return parse(sample, { ...optionsFor(delimiter, false), to: 100, skip_records_with_error: true });
 }
 
 /** A tie goes to the value that came first. */

@@ -6,6 +6,7 @@ import { count, quote } from "../wording.ts";
 import type { Row } from "./rows.ts";
 import { footerWatcher } from "./table-footer.ts";
 import { extent, layoutOf } from "./table-layout.ts";
+import { requireOnlyTitle } from "./table-title.ts";
 import { tooLarge, withUnixLines } from "./text.ts";
 
 const SAMPLE_CHARS = 256 * 1024;
@@ -44,7 +45,7 @@ export async function* tableRows(
   let header: Header | undefined;
   // A row is held until the next is read, since the last may be no row at all.
   let held: (() => Row) | undefined;
-  let [line, index] = [1, 0];
+  let [line, index, title] = [1, 0, ""];
   try {
     for await (const { record, raw } of records) {
       const at = `${name}:${line}`;
@@ -53,11 +54,16 @@ export async function* tableRows(
       }
       const cells = record.map(withUnixLines);
       line += cells.reduce((lines, cell) => lines + (cell.match(/\n/g)?.length ?? 0), 1);
-      if (index++ < preamble) continue;
+      if (index++ < preamble) {
+        title += raw;
+        continue;
+      }
       if (header) footer.see(cells, at);
       if (extent(cells) === 0) continue;
-      if (!header) header = readHeader(cells, at);
-      else if (!isHeaderAgain(header, cells, at)) {
+      if (!header) {
+        requireOnlyTitle(title, cells, at);
+        header = readHeader(cells, at);
+      } else if (!isHeaderAgain(header, cells, at)) {
         if (held) yield held();
         held = toRow.bind(undefined, header.columns, cells, at, decimalComma);
       }
