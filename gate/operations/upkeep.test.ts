@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
 import { digestOf } from "../../registry/digest.ts";
 import { NEVER_EXPIRES } from "../../registry/store/live.ts";
@@ -68,6 +69,38 @@ test("no backup is overwritten, and one that is missing or was cut short is not 
   await expect(gate.backup("2027-01-02T11:15:00.db")).rejects.toMatchObject({ code: "store_empty" });
   await expect(gate.backup("cut.db/x.db")).rejects.toMatchObject({ code: "unwritable_file" });
   expect(existsSync(join(app.folder, "none.db"))).toBe(false);
+});
+
+test("a file that is no store is refused as a source, and gets no tables", async () => {
+  const app = quiz(1, { "notes.db": "These are notes, and no database at all." });
+  const other = new Database(join(app.folder, "other.db"));
+  onTestFinished(() => void other.close());
+  other.exec("create table orders (id)");
+  expect(await app.json("store", "copy", "--from", "notes.db")).toMatchObject({
+    exit: 2,
+    error: { message: expect.stringContaining("notes.db is not a SQLite database") },
+  });
+  expect(await app.json("store", "copy", "--from", "other.db")).toMatchObject({ exit: 2 });
+  expect(other.prepare("select name from sqlite_master").all()).toEqual([{ name: "orders" }]);
+});
+
+test.each([
+  ["gate_ledger", "body || ' '", "The ledger of quiz was altered."],
+  ["gate_objects", "x'00'", "does not match its digest."],
+])("a store with damage in %s is neither backed up nor restored", async (table, body, problem) => {
+  const [app, fresh] = [quiz(1, recorded("a", ["yes"])), quiz(1, {})];
+  await app.json("adopt", "a.yaml");
+  const sound = await app.json("store", "backup", "sound.db");
+  const database = new Database(sound.from);
+  database.exec(`drop trigger ${table}_no_update; update ${table} set body = ${body} where rowid = 1`);
+  database.close();
+
+  const refusal = { exit: 4, error: { code: "store_corrupt", message: expect.stringContaining(problem) } };
+  expect(await app.json("store", "backup", "later.db")).toMatchObject(refusal);
+  expect(existsSync(join(app.folder, "later.db"))).toBe(false);
+  expect(await fresh.json("store", "copy", "--from", sound.from)).toMatchObject(refusal);
+  expect(await fresh.json("store", "copy", "--from", sound.to)).toMatchObject({ exit: 0 });
+  expect(await fresh.json("verify")).toMatchObject({ exit: 0 });
 });
 
 test.each(["gate@db/gate", "postgresql:/db/gate", "mysql://gate:secret@db/gate", "db:5432/gate"])(

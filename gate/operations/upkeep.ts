@@ -4,9 +4,11 @@ import { dirname, resolve } from "node:path";
 import { sql } from "drizzle-orm/sql";
 import * as z from "zod";
 import { maxAgeMs } from "../../evals/policy.ts";
-import { badInput, unwritable } from "../../registry/errors.ts";
+import { badInput, codeOf, unwritable } from "../../registry/errors.ts";
 import { parse } from "../../registry/parse.ts";
 import { type Contents, copyStore } from "../../registry/store/copy.ts";
+import type { Engine } from "../../registry/store/engine.ts";
+import { isStore, migrate } from "../../registry/store/migrate.ts";
 import { badAddress, isDatabaseUrl, openEngine, storeLocation } from "../../registry/store/open.ts";
 import { storeOn } from "../../registry/store/store.ts";
 import { DAY_MS } from "../../registry/time.ts";
@@ -62,17 +64,29 @@ async function createPrivately(file: string): Promise<void> {
   }
 }
 
+/** A source that turns out to be some other program's database must not be given gate's tables. */
+async function migrateIfStore(engine: Engine): Promise<void> {
+  if (await isStore(engine)) await migrate(engine);
+}
+
+function openSide(location: string, prepare: typeof migrate): Promise<Engine> {
+  return openEngine(location, prepare).catch((error: Error) => {
+    if (codeOf(error.cause) !== "SQLITE_NOTADB") throw error;
+    throw badInput("invalid_input", `${location} is not a SQLite database.`, error);
+  });
+}
+
 async function between(source: string, target: string): Promise<Omit<CopyResult, "next">> {
-  const from = await openEngine(source);
+  const from = await openSide(source, migrateIfStore);
   try {
     // A copy gets its ledger last, so one that was cut short has none, and must not pass for a whole one.
-    if ((await storeOn(from).listAgents()).length === 0) {
+    if (!(await isStore(from)) || (await storeOn(from).listAgents()).length === 0) {
       throw badInput(
         "store_empty",
         `The store at ${from.name} has no history. If it is a copy, it was cut short. If not, check GATE_DATABASE_URL.`,
       );
     }
-    const to = await openEngine(target);
+    const to = await openSide(target, migrate);
     try {
       const rows = await copyStore(from, to);
       // The file must be whole without its log, since it is the file that people carry away.

@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
 import { sql } from "drizzle-orm/sql";
 import * as z from "zod";
-import { badInput, outOfReach } from "../errors.ts";
+import { digestOf } from "../digest.ts";
+import { badInput, codeOf, outOfReach } from "../errors.ts";
+import { openLedger } from "../ledger.ts";
 import type { Engine } from "./engine.ts";
 import { insertion, pagesOf, type Table } from "./pages.ts";
 import { type Queries, queriesOn, storeFailure } from "./queries.ts";
@@ -12,11 +14,17 @@ type Row = { body: string | Buffer } & Record<string, unknown>;
 interface Copied extends Table {
   /** Its columns, in the order in which they are declared. */
   row: z.ZodType<Row>;
+  damageIn?(row: Row): string | undefined;
 }
 
 const [Text, Whole] = [z.string(), z.coerce.number()];
 const TABLES: Copied[] = [
-  { ...OBJECTS, row: ObjectRow },
+  {
+    ...OBJECTS,
+    row: ObjectRow,
+    damageIn: ({ digest, body }) =>
+      digestOf(body) === digest ? undefined : `The object ${digest} does not match its digest.`,
+  },
   {
     name: "gate_trials",
     key: ["subject", "slot"],
@@ -38,11 +46,15 @@ const LEDGER: Copied = {
 /** Rows by table. */
 export type Contents = Record<string, number>;
 
-/** Copies a store as it was at one moment into one that has no history, then reads the copy back and compares. */
+/**
+ * Copies a store as it was at one moment into one that has no history, then reads the copy back and compares.
+ * A damaged source is refused: its copy would pass for a sound backup, and in time take the place of the last one.
+ */
 export async function copyStore(from: Engine, to: Engine): Promise<Contents> {
   if ((await storeOn(to).listAgents()).length > 0) {
     throw badInput("store_not_empty", `The store at ${to.name} has a history of its own. Copy into a new one.`);
   }
+  await requireSoundLedgers(from);
   const [target, contents]: [Queries, Contents] = [queriesOn(to), {}];
   const compare = async (table: Copied, sent: Fingerprint): Promise<void> => {
     contents[table.name.replace("gate_", "")] = sent.rows;
@@ -52,12 +64,18 @@ export async function copyStore(from: Engine, to: Engine): Promise<Contents> {
 
   const copyAll = async (select: Engine["select"]): Promise<void> => {
     const source = queriesOn({ ...from, select });
-    for (const table of TABLES)
-      await compare(table, await fingerprint(source, table, (rows) => target.writeQuickly(insertion(table, rows))));
+    for (const table of TABLES) {
+      const send = (rows: Row[]): Promise<number> => {
+        const problem = rows.map((row) => table.damageIn?.(row)).find(Boolean);
+        if (problem) throw damaged(from, problem);
+        return target.writeQuickly(insertion(table, rows.map(Object.values)));
+      };
+      await compare(table, await fingerprint(source, table, send));
+    }
 
     // The ledger is last, and goes in one statement. Until then the copy refers to nothing, and can be begun again.
     const events: unknown[][] = [];
-    const sent = await fingerprint(source, LEDGER, (rows) => events.push(...rows));
+    const sent = await fingerprint(source, LEDGER, (rows) => events.push(...rows.map(Object.values)));
     await target.write(
       sql`insert into gate_ledger select value ->> 0, cast(value ->> 1 as integer), value ->> 2, value ->> 3
         from ${target.items(events)}`,
@@ -66,6 +84,22 @@ export async function copyStore(from: Engine, to: Engine): Promise<Contents> {
   };
   await from.snapshot(copyAll).catch((error: unknown) => Promise.reject(storeFailure(from.name, error)));
   return contents;
+}
+
+async function requireSoundLedgers(engine: Engine): Promise<void> {
+  const store = storeOn(engine);
+  for (const agent of await store.listAgents()) {
+    await openLedger(store, agent, "", () => new Date())
+      .read()
+      .catch((error: unknown) => {
+        throw codeOf(error) === "ledger_corrupt" ? damaged(engine, `The ledger of ${agent} was altered.`) : error;
+      });
+  }
+}
+
+function damaged({ name }: Engine, problem: string): Error {
+  const advice = "Keep your earlier backups, and restore one.";
+  return outOfReach("store_corrupt", `The store at ${name} is damaged, and was not copied. ${problem} ${advice}`);
 }
 
 interface Fingerprint {
@@ -77,11 +111,11 @@ interface Fingerprint {
 async function fingerprint(
   { select }: Queries,
   table: Copied,
-  onPage?: (rows: unknown[][]) => unknown,
+  onPage?: (rows: Row[]) => unknown,
 ): Promise<Fingerprint> {
   const total = { rows: 0, sum: 0n };
   for await (const rows of pagesOf(select, table, table.row)) {
-    await onPage?.(rows.map(Object.values));
+    await onPage?.(rows);
     for (const { body, ...rest } of rows) {
       const hashed = createHash("sha256").update(JSON.stringify(rest));
       total.sum += BigInt(`0x${hashed.update(body).digest("hex")}`);

@@ -32,6 +32,10 @@ export async function migrate(engine: Engine): Promise<void> {
   }
 }
 
+export async function isStore(engine: Engine): Promise<boolean> {
+  return (await newestApplied(engine)).version > 0;
+}
+
 async function newestApplied(engine: Engine): Promise<z.infer<typeof Applied>> {
   if (!(await engine.hasTable("gate_migrations"))) return { version: 0, name: "empty" };
   const [row] = await engine.select(sql`select version, name from gate_migrations order by version desc limit 1`);

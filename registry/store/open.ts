@@ -31,15 +31,15 @@ export async function openStore(stateFolder: string, databaseUrl: string | undef
   return storeOn(await openEngine(storeLocation(stateFolder, databaseUrl)));
 }
 
-/** `location` is a postgres:// address, or the path of a SQLite file. */
-export async function openEngine(location: string): Promise<Engine> {
+/** `location` is a postgres:// address, or the path of a SQLite file. `prepare` makes it a store, if it is none yet. */
+export async function openEngine(location: string, prepare = migrate): Promise<Engine> {
   if (isDatabaseUrl(location) && !URL.canParse(location)) throw badAddress();
   let engine: Engine | undefined;
   try {
     engine = isDatabaseUrl(location)
       ? (await import("./postgres.ts")).openPostgres(new URL(location))
       : await (await import("./sqlite.ts")).openSqlite(location);
-    await migrate(engine);
+    await prepare(engine);
     return engine;
   } catch (error) {
     await engine?.close();
