@@ -69,6 +69,11 @@ test.each([
     "the rows above it look like a table too",
   ]),
   ["c.csv", "Exported:,2027-01-02\nquestion\nq0\n\nquestion\nq1\n", "c.csv:2"],
+  ...["id,topic,prompt,expected", "key,class,expected,prompt", "id,a,b,c"].map((other) => [
+    "c.csv",
+    `${HEADER}${FIRST}${SECOND}${other}\nc,x,q0,no\n`,
+    "c.csv:4: the header comes again, with other columns",
+  ]),
   ["c.jsonl", '{\n"id": 1\n}\n', "c.jsonl:1: in JSON Lines, a row must be on one line"],
   ["c.yaml", "- expected: yes\n  question: q0 #12 is late\n", "c.yaml:2: not valid YAML: the text would end at its #"],
   [
@@ -116,6 +121,8 @@ test.each([
   ["r.csv", "id,pass,Latency (ms),Cost (USD)\na,1,850 ms,0.5\n", { p50Ms: 850, costUsd: 0.5 }],
   ["r.csv", "id,pass,Cost（USD）,tags\na,1,0.5,{lang:en}\n", { costUsd: 0.5 }],
   ["r.csv", "id,pass\nsum,1\nmean,0\nb,1\nc,0\n", { score: 0.5, trials: 4 }],
+  ["r.csv", "id,pass\na,pass\nb,fail\nmean-1,1\nTotal price,0\n", { score: 0.5, trials: 4 }],
+  ["r.csv", "id,A,B,pass\na,A,B,1\nb,B,A,0\n", { score: 0.5, trials: 2 }],
   ["r.csv", "id,pass\r\r\na,1\r\r\nb,\r\r\n", { score: 1, missing: 1 }],
   ["r.jsonl", '{"id":"a","score":1}\n{"id":"b","score":NaN}\n', { score: 1, missing: 1 }],
 ])("results in %s as %j are read", async (name, text, candidate) => {
@@ -137,6 +144,11 @@ test.each([
 test.each([
   ["r.csv", "id,score\na,1\nb,0\nAverage,0.5\n", 'r.csv:4: the last row, "Average", looks like a total'],
   ["r.csv", "id,score\na,1\nb,1\nTotal,2\n", 'r.csv:4: the last row, "Total", looks like a total'],
+  ["r.csv", "id,score\na,1\nb,0\nAverage,0.5\nMedian,0.5\n", 'r.csv:5: the last row, "Median", looks like a total'],
+  ["r.csv", "id,score\na,1\nb,0\nAverage score,0.5\n", '"Average score", looks like a total'],
+  ["r.csv", "id,score\na,1\nMean,1\nid,score\nb,0\n", 'r.csv:3: the last row before the header comes again, "Mean"'],
+  ["r.csv", "March,\nid,pass\na,1\nApril,\nBy Sam,\nid,pass\nb,1\n", 'comes again, "By Sam", looks like a note'],
+  ["r.csv", "id,pass\na,1\nb,1\nc,1\n\nBy Sam,\nIn March,\n", 'r.csv:7: the last row, "In March", looks like a note'],
   ["r.tsv", "id\tscore\tlatencyMs\na\t0,5\t4.500\n", 'r.tsv:2: the point in "4.500" could mark'],
   ["r.csv", 'id,score,cost\na,"0,5","1,250"\n', 'r.csv:2: the comma in "1,250" could mark'],
   ["r.csv", "id,pass,labels\na,1,[rude unsafe]\n", "r.csv:2: labels"],
@@ -158,6 +170,10 @@ test.each([
   ["a date for a name", "name,2027-01-02\nz1,false\nz2,false\n\n"],
   ["padding", "name, ok\nz1, false\n"],
   ["a title of its own", "Exported by:,Sam\nname,ok\nz1,false\n\n"],
+  ["padded words", "Test name, pass\nrefund flow, false\n"],
+  ["padded words and no name in common", "Test name, ok\nrefund flow, false\nlogin flow, false\n"],
+  ["each line in one cell", '"id,pass,class"\n"z1,false,x"\n'],
+  ["spaces between its cells", '"id" "pass" "class"\n"z1" false "x"\n'],
   ["one column", "id\nz1\n\n"],
   ["semicolons", "id;pass;class;note\r\nz1;0;x;n\r\n"],
   ["tabs and quotes", '"name"\t"ok"\n"z1"\t"false"\n'],
@@ -173,6 +189,10 @@ test.each([
   "Nightly run, March\nMade by Sam, for review\n",
   "Report,Nightly run\nExported,2027-01-02\n\n",
   "Class:,x\nOwner:,Sam\nNote:,none\n\n",
+  "Pass rate by class\nMarch\n",
+  "# model=small,temperature=0\n# seed=1,repeats=3\n",
+  "Tokens: 12,345\nCost: $1,234.50\n\n",
+  "Mittelwert:;0,85\nKosten:;1,20\n\n",
   "Nightly run,,,\n,Pass,Class,\n",
 ])("the title %j is passed over", async (title) => {
   expect(await compare("r.csv", title + LATER)).toMatchObject({ cases: 5, missing: 0 });

@@ -43,7 +43,8 @@ export function layoutOf(sample: string, usualSeparator: string): Layout {
 
 /** How many records are an export's details, such as `Exported by:,Sam`, set apart from the table by an empty row. */
 function detailRows(records: readonly string[][]): number {
-  const isDetail = (cells: readonly string[]): boolean => cells.some((cell) => DATE.test(cell)) || isLabelled(cells);
+  const isDetail = (cells: readonly string[]): boolean =>
+    cells.some((cell) => DATE.test(cell)) || cells.findLastIndex((cell) => /:\s*$/.test(cell)) === 0;
   // Python on Windows leaves an empty row after every row, and those set nothing apart.
   if (records.length > 2 && records.every((cells, index) => index % 2 === 0 || extent(cells) === 0))
     return 2 * detailRows(records.filter((_, index) => index % 2 === 0));
@@ -55,11 +56,6 @@ function detailRows(records: readonly string[][]): number {
   // Details above a table that they touch must not take its first rows with them: those are as wide as the rest.
   const wide = records.slice(0, gap).filter((cells) => extent(cells) >= extent(below));
   return isNames && wide.every(isDetail) ? gap : 0;
-}
-
-/** Whether its first cell, and no other, ends in a colon. */
-export function isLabelled(cells: readonly string[]): boolean {
-  return cells.findLastIndex((cell) => /:\s*$/.test(cell)) === 0;
 }
 
 /** Whether the first full record is data, under a header that lacks one name and so looks like a title. */

@@ -1,8 +1,10 @@
 import { badInput } from "../errors.ts";
 import { looseName } from "../fields.ts";
-import { DATE, extent, isLabelled, SEPARATORS, sampleRecords } from "./table-layout.ts";
+import { DATE, extent, SEPARATORS, sampleRecords } from "./table-layout.ts";
 
-const LABEL = /^\p{L}+( \p{L}+){0,2}$/u;
+/** `# seed=1` or `Owner: Sam`. Another separator may have left more of the line in the cell. */
+const REMARK = /^\s*(#(?!\d)|[^:]+:"?([\s,;|]|$))/;
+const FEW_WORDS = /^\p{L}+( \p{L}+){0,2}$/u;
 
 /**
  * What stands above the header is passed over, so it must be a title. It could be an earlier export, with fewer columns
@@ -12,24 +14,30 @@ export function requireOnlyTitle(above: string, header: readonly string[], at: s
   const columns = new Set(header.map(looseName).filter(Boolean));
   if (!SEPARATORS.some((separator) => isTable(sampleRecords(above, separator), columns))) return;
   const problem = "this row is taken for the header, but the rows above it look like a table too";
-  throw badInput(
-    "invalid_row",
-    `${at}: ${problem}. Put them in a file of their own, or remove them if they are a title.`,
-  );
+  const advice = "Put them in a file of their own, or remove them if they are a title.";
+  throw badInput("invalid_row", `${at}: ${problem}. ${advice}`);
 }
 
 function isTable(records: readonly string[][], columns: ReadonlySet<string>): boolean {
   const rows = records.map((cells) => cells.slice(0, extent(cells))).filter((cells) => cells.length > 0);
-  const namesColumn = (cells: readonly string[]): boolean =>
-    !isTitleLine(cells) && cells.some((cell) => columns.has(looseName(cell)));
-  const inColumns = rows.filter((cells) => cells.length > 1 && !isTitleLine(cells));
-  return inColumns.length > 1 || rows.slice(0, -1).some(namesColumn);
+  if (rows.slice(0, -1).some((cells) => !isDetail(cells) && namesColumns(cells, columns))) return true;
+  const inColumns = rows.filter((cells) => cells.length > 1 && !isDetail(cells));
+  return inColumns.length > (inColumns.some(isProse) ? 2 : 1);
 }
 
-/** `Owner:,Sam`, `Exported,2027-01-02`, or words with a comma among them. */
-function isTitleLine(cells: readonly string[]): boolean {
-  const [first = "", ...rest] = cells;
-  const isDated = rest.length === 1 && LABEL.test(first) && DATE.test(rest[0] ?? "");
-  const isProse = rest.length > 0 && rest.every((cell) => cell.startsWith(" ")) && /\S \S/.test(first);
-  return isLabelled(cells) || isDated || isProse;
+function namesColumns(cells: readonly string[], columns: ReadonlySet<string>): boolean {
+  const isColumn = (name: string): boolean => columns.has(looseName(name));
+  // A header may have been saved as one cell, or with a separator that gate does not know.
+  const words = cells[0]?.match(/[\p{L}\p{N}_]+/gu) ?? [];
+  return cells.some(isColumn) || words.filter(isColumn).length > words.length / 2;
+}
+
+/** A remark, or a line such as `Exported,2027-01-02`. */
+function isDetail([first = "", ...rest]: readonly string[]): boolean {
+  return REMARK.test(first) || (rest.length === 1 && FEW_WORDS.test(first) && DATE.test(rest[0] ?? ""));
+}
+
+/** Words with a comma among them, such as `Nightly run, March`. */
+function isProse([first = "", ...rest]: readonly string[]): boolean {
+  return /\S \S/.test(first) && rest.every((cell) => cell.startsWith(" "));
 }
