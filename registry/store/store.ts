@@ -68,12 +68,14 @@ export function storeOn(engine: Engine): Store {
     objectPages: () => pagesOf(select, OBJECTS, ObjectRow),
 
     async readLedger(agent, after) {
-      const query = sql`select string_agg(generation || ' ' || hash || ' ' || body, '\n' order by generation) as list
+      const query = sql`select string_agg(generation || ' ' || hash || ' ' || body, '\n') as list
         from gate_ledger where agent = ${agent} and generation > ${after}`;
-      return (await listed(query, "\n")).map((line) => {
+      const rows = (await listed(query, "\n")).map((line) => {
         const [generation = "", hash = ""] = line.split(" ", 2);
         return { generation: Number(generation), hash, body: line.slice(generation.length + hash.length + 2) };
       });
+      // Asked for an order, SQLite copies every row into a sorter, which doubles its time.
+      return rows.sort((a, b) => a.generation - b.generation);
     },
     appendLedger: async (agent, { generation, hash, body }) =>
       (await write(
