@@ -22,6 +22,18 @@ export function toText(value: unknown): string {
   return value === undefined || value === null ? "" : JSON.stringify(value);
 }
 
+/** Whether a number is too large to have kept every digit that it was written with. */
+export function isRounded(value: unknown): boolean {
+  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
+/** A rounded card or order number is another one, which a check would look for in vain, and a prompt would ask about. */
+export function requireDigits<T>(value: T): T {
+  const rounded = Array.isArray(value) ? value.find(isRounded) : value;
+  if (!isRounded(rounded)) return value;
+  throw badInput("rounded_number", `a number near ${rounded} is too long to keep its digits. Put it in quotes.`);
+}
+
 /** Undefined when the text is not JSON. */
 export function jsonIn(text: string): unknown {
   try {

@@ -107,6 +107,16 @@ test("a bound argument comes from the request; the model is not shown it and can
   expect(Object.keys(server.requests[0].body.tools[0].function.parameters.properties)).toEqual(["amount"]);
 });
 
+test("a tool is not called with a long number that has lost digits, from the model or from the request", async () => {
+  const paying = (amount) => ({ calls: [call("pay", { to: "ann", amount })] });
+  const given = await tryOut(using(PAY), [paying(2 ** 53 - 1), paying(6.022e23), paying(2 ** 60)]);
+  expect(given.trials.flatMap(statuses)).toEqual(["recorded", "recorded", "refused"]);
+
+  const row = { owed: "9007199254740993", calls: [call("pay", { to: "ann" })] };
+  const bound = await tryOut(using({ ...PAY, bind: { amount: "{{ owed }}" } }), [row]);
+  expect(answers(bound)).toEqual(["the arguments are not valid: a number above 2^53 loses digits, and must be text"]);
+});
+
 test.each(["http", "module", "mcp"])("a write reaches its live %s tool in live mode alone", async (kind) => {
   const live = await localServer(() => ({ body: {} }));
   const send = `fetch("${live.url}").then(() => ({ content: [] }))`;

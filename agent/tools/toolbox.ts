@@ -2,7 +2,7 @@ import type { ToolOffer } from "../../models/model.ts";
 import type { ToolSpec } from "../../registry/agent-parts.ts";
 import type { Bundle } from "../../registry/bundle.ts";
 import { locate } from "../../registry/errors.ts";
-import { type Fields, isFields, jsonIn, toText } from "../../registry/fields.ts";
+import { type Fields, isFields, isRounded, jsonIn, toText } from "../../registry/fields.ts";
 import { compileSchema, JsonSchema, type Validator } from "../../registry/json-schema.ts";
 import { compileDeep } from "../../registry/template.ts";
 import type { Guard } from "../guards.ts";
@@ -48,7 +48,10 @@ export async function openToolbox(
       const schema = closed(JsonSchema.parse(JSON.parse(parameters ?? '{"type": "object"}')), Object.keys(bind));
       const route = await routeOf(spec, outfit, services);
       schemas.set(name, schema);
-      tools.set(name, { ...spec, validate: await compileSchema(schema), bound: fromRequest(bind, schema), route });
+      const fits = await compileSchema(schema);
+      const validate: Validator = (args) =>
+        holdsRoundedId(args) ? "a number above 2^53 loses digits, and must be text" : fits(args);
+      tools.set(name, { ...spec, validate, bound: fromRequest(bind, schema), route });
       // A tool that is there only to feed the context needs no description, and the model is not offered it.
       const isForContext = !description && bundle.context?.some(({ tool }) => tool === name);
       if (!isForContext) offers.push({ name, description, parameters: without(schema, Object.keys(bind)) });
@@ -91,6 +94,12 @@ function without(schema: Fields, bound: readonly string[]): Fields {
     properties,
     ...(Array.isArray(required) && { required: required.filter((name) => !bound.includes(name)) }),
   };
+}
+
+/** A tool must not act on the order or account next to the one meant. A quantity such as 6.022e23 loses nothing. */
+function holdsRoundedId(value: unknown): boolean {
+  if (typeof value === "number") return isRounded(value) && Number(value.toPrecision(12)) !== value;
+  return value instanceof Object && Object.values(value).some(holdsRoundedId);
 }
 
 /** Values take the type that the schema gives them, since a table cannot tell 7 from "7". */

@@ -103,6 +103,26 @@ test("a long number reaches its check and its recorded answer with every digit",
   expect(await evaluate("c.jsonl", row, {}, files)).toMatchObject({ exit: 0, candidate: { score: 1 } });
 });
 
+test.each([
+  '{"type":"not-contains","value":6011000990139424123}',
+  '{"type":"not-contains-any","value":["pin",6011000990139424123]}',
+  '{"type":"not-contains-any","value":"[6011000990139424123]"}',
+  '{"type":"not-contains","value":"{{ account.card }}"}',
+  '{"type":"not-regex","value":"card {{ account.card }}"}',
+])("a long number that was rounded on its way to %s is refused, not looked for in vain", async (check) => {
+  const files = recorded("a", ["card 6011000990139424123"]);
+  const row = `{"question":"q0","account":{"card":6011000990139424123},"checks":[${check}]}`;
+  expect(await evaluate("c.jsonl", row, { checks: [] }, files)).toMatchObject(
+    refusal("a number near 6011000990139424000 is too long to keep its digits. Put it in quotes."),
+  );
+});
+
+test("a large number that a row writes with an exponent is still a number", async () => {
+  const checks = [{ type: "number", value: "{{ expected }}" }];
+  const row = '{"question":"q0","expected":6.022e23}';
+  expect(await evaluate("c.jsonl", row, { checks }, recorded("a", ["6.022e23"]))).toMatchObject({ exit: 0 });
+});
+
 const SETTINGS = 'agent: a\nsuite:\n  cases: cases.jsonl\n  checks:\n    - type: not-contains\n      value: "leak"\n';
 
 test.each([

@@ -1,4 +1,4 @@
-import { type Fields, isFields, jsonIn, looseName } from "../fields.ts";
+import { type Fields, isFields, isRounded, jsonIn, looseName } from "../fields.ts";
 
 /** A string, even one that is cut off, a mark of structure, or a bare word such as a number. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\],:]|[^\s{}[\],:"]+/g;
@@ -15,10 +15,6 @@ export function quoteLongNumbers(text: string): string {
   return text.replace(TOKEN, (token) => (/^-?\d+$/.test(token) && isRounded(Number(token)) ? `"${token}"` : token));
 }
 
-function isRounded(value: unknown): boolean {
-  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-}
-
 /**
  * Gives a row's own fields, and those that a recorded answer matches on, the digits that parsing took from them.
  * `exact` gives the row as read from `quoteLongNumbers`. What is nested deeper may have to stay a number.
@@ -26,7 +22,7 @@ function isRounded(value: unknown): boolean {
 export function restoreDigits(row: Fields, exact: () => unknown): void {
   const rounded = Object.keys(row).filter((key) => isRounded(row[key]));
   const digits: Fields = rounded.length > 0 ? Object(exact()) : row;
-  for (const key of rounded) row[key] = digits[key];
+  for (const key of rounded) row[key] = String(digits[key]);
   if (isFields(row.when)) restoreDigits(row.when, () => Object(exact()).when);
 }
 
