@@ -1,5 +1,5 @@
 import { Fault } from "../models/model.ts";
-import { type Fields, isFields, jsonIn } from "../registry/fields.ts";
+import { type Fields, isFields, jsonIn, MAX_REPLY_DEPTH } from "../registry/fields.ts";
 import { compileSchema, JsonSchema, type Validator } from "../registry/json-schema.ts";
 import { clear, type Guard } from "./guards.ts";
 import type { Run } from "./run.ts";
@@ -18,6 +18,11 @@ export async function openOutputType(text: string | undefined): Promise<OutputTy
   return { schema, validate: await compileSchema(schema) };
 }
 
+/** The guards would see such an output as text alone, and the app would read it as JSON. */
+function refuseDepth(): never {
+  throw new Fault("malformed", `the output is nested over ${MAX_REPLY_DEPTH} levels deep`);
+}
+
 /** Ends a run with the text of its last step, if the guards let it out. `declared` is an outside agent's own outcome. */
 export async function conclude(
   run: Run,
@@ -28,7 +33,7 @@ export async function conclude(
 ): Promise<void> {
   const { trace } = run;
   const { text = "", stop } = last;
-  const value = type || guards.length > 0 || text.trimStart().startsWith("{") ? jsonIn(text) : undefined;
+  const value = type || guards.length > 0 || text.trimStart().startsWith("{") ? jsonIn(text, refuseDepth) : undefined;
   // The guards come first: a reply that is cut off or malformed can still hold what they are there to stop.
   const clearance = await clear(run, guards, { tool: "output", args: text }, { text, output: value ?? text });
   if (clearance.kind === "held") {

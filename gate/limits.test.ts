@@ -5,7 +5,7 @@ import { MB } from "../registry/files/text.ts";
 import { call, commandAgent, object, PAY, PUPPET, steps, tryOut } from "../testing/agents.ts";
 import { servingBundle } from "../testing/gateway.ts";
 import { asking, open, quiz, recorded } from "../testing/library.ts";
-import { chatServer, localServer } from "../testing/server.ts";
+import { chatServer, completion, localServer } from "../testing/server.ts";
 
 const nested = (depth) => `${"[".repeat(depth)}${"]".repeat(depth)}`;
 const FIXTURE = { provider: "fixture", file: "a.jsonl" };
@@ -120,6 +120,26 @@ test("a reply of over 16 MB, from a model, a tool or an agent, fails its trial",
     const { result, trials } = await tryOut(bundle, [{ calls: [call("lookup")] }], { files });
     expect([result.verdict, trials[0].trace.fault?.message]).toEqual(["block", expect.stringContaining("16 MB")]);
   }
+});
+
+test("an output or a call that is nested too deeply fails its trial, and not the evaluation", async () => {
+  const deep = `{"to":${nested(50_000)}}`;
+  const asked = {
+    choices: [
+      {
+        finish_reason: "tool_calls",
+        message: { tool_calls: [{ id: "t", function: { name: "pay", arguments: deep } }] },
+      },
+    ],
+  };
+  const replies = { output: completion(deep), call: { body: asked } };
+  const server = await chatServer((text) => replies[text] ?? "done");
+  const bundle = { model: server.model(), prompt: "{{ reply }}", tools: [PAY] };
+  const checks = [{ type: "equals", value: { to: "ann" } }];
+  const { scores, trials } = await tryOut(bundle, [{ reply: "output" }, { reply: "call" }], { checks });
+  expect(scores).toEqual([0, 0]);
+  expect(trials[0].trace.fault.message).toContain("nested over 512 levels");
+  expect(steps(trials[1])).toMatchObject([{ status: "refused", defect: "malformed" }]);
 });
 
 test("the gateway refuses a request that is too large or too deep", async () => {

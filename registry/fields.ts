@@ -34,8 +34,16 @@ export function requireDigits<T>(value: T): T {
   throw badInput("rounded_number", `a number near ${rounded} is too long to keep its digits. Put it in quotes.`);
 }
 
-/** Undefined when the text is not JSON. */
-export function jsonIn(text: string): unknown {
+/** Walking what is nested much deeper could overflow the stack. */
+export const MAX_REPLY_DEPTH = 512;
+
+/** Undefined when the text is not JSON. When it is nested too deeply, whatever `tooDeep` gives. */
+export function jsonIn(text: string, tooDeep: () => unknown = () => undefined): unknown {
+  const value = anyJsonIn(text);
+  return text.length > 2 * MAX_REPLY_DEPTH && isDeeperThan(value, MAX_REPLY_DEPTH) ? tooDeep() : value;
+}
+
+function anyJsonIn(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
