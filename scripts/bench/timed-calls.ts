@@ -48,7 +48,7 @@ export const WITHOUT_GATEWAY: TimedCommand[] = [
   { line: "diff v1 v2" },
   { line: "evaluate v2", note: "trials stored" },
   { line: "evaluate v2 --dry-run" },
-  { line: "report v2 --junit r.xml --markdown r.md --html r.html" },
+  { line: "report v2 --junit r.xml --markdown r.md --html r.html", targetSeconds: 2 },
   { line: "export v2 --role candidate --out trials-#.jsonl" },
   { line: "compare trials-0.jsonl trials-0.jsonl" },
   { line: "calibrate labels.json --predicted predicted" },
