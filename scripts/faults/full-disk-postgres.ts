@@ -37,7 +37,12 @@ async function liveOnFullDisk({ random, note, kills }: Trouble, postgres: Postgr
       assert(ended.exit !== null, `gate ${step} hung`);
       if (ended.exit !== 4) return ended;
 
-      const seen = outcome(step, shortageBehind(ended, postgres.messages().slice(logged)));
+      const shortage = shortageBehind(ended, postgres.messages().slice(logged));
+      if (!shortage) {
+        note("commands that found the server down");
+        return ended;
+      }
+      const seen = outcome(step, shortage);
       note(seen);
       failures += 1;
       if (!isRefusal) unseen.delete(seen);
@@ -51,11 +56,15 @@ function outcome(step: Step, shortage: Shortage): string {
   return `${step} exited with 4, as ${shortage} could not grow`;
 }
 
-/** gate must blame the store, and pass on the server's words. When the server stops, the driver drops those. */
-function shortageBehind({ stdout }: Ended, serverSaid: string): Shortage {
+/**
+ * gate must blame the store, and pass on the server's words. When the server stops, the driver drops those.
+ * Undefined if it had stopped before gate connected: gate cannot know why, so that command shows no shortage.
+ */
+function shortageBehind({ stdout }: Ended, serverSaid: string): Shortage | undefined {
   const { message } = Failure.parse(JSON.parse(stdout)).error;
   assert.match(message, /^The store at \S+ failed: /);
   const isLog = /PANIC: .*pg_wal.*No space left on device/.test(serverSaid);
+  if (isLog && /ECONNREFUSED|the database system is/.test(message)) return undefined;
   assert.match(
     message,
     isLog ? /run out of disk|No space left on device/ : /could not extend file|No space left on device/,

@@ -12,6 +12,12 @@ const DEBIAN = "/usr/lib/postgresql";
 /** The size of each file of the write-ahead log on a small disk: the least there is. */
 export const SEGMENT_BYTES = 2 ** 20;
 
+/**
+ * A recycled file of the log would let the server go on writing to a full disk. Its own background writes would meet the
+ * shortage at any moment, and not under the command.
+ */
+const ON_SMALL_DISK = "-c wal_recycle=off -c autovacuum=off -c wal_level=minimal -c max_wal_senders=0";
+
 export interface Postgres {
   /** The address of a new, empty database. */
   newDatabase(): Promise<string>;
@@ -53,9 +59,7 @@ export async function startPostgres(smallDisk?: string): Promise<Postgres> {
   const layout = "-U gate --pwfile=password -A scram-sha-256 -E UTF8 --no-locale --no-sync";
   const segments = smallDisk ? [`--wal-segsize=${SEGMENT_BYTES / 2 ** 20}`] : [];
   await run(program("initdb"), ["-D", data, ...segments, ...layout.split(" ")], options);
-  // A recycled file of the log would let the server go on writing to a full disk.
-  const recycling = `-c wal_recycle=${smallDisk ? "off" : "on"}`;
-  const settings = `-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off ${recycling}`;
+  const settings = `-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off ${smallDisk ? ON_SMALL_DISK : ""}`;
   const start = (): Promise<void> => control("start", "-o", `-p ${port} ${settings}`);
   await start();
   const stop = (): void => {
