@@ -1,5 +1,6 @@
 import { Fault } from "../models/model.ts";
-import { type Fields, isFields, jsonIn, MAX_REPLY_DEPTH } from "../registry/fields.ts";
+import { type Fields, isFields } from "../registry/fields.ts";
+import { isTooDeep, jsonIn, MAX_REPLY_DEPTH } from "../registry/json.ts";
 import { compileSchema, JsonSchema, type Validator } from "../registry/json-schema.ts";
 import { clear, type Guard } from "./guards.ts";
 import type { Run } from "./run.ts";
@@ -18,11 +19,6 @@ export async function openOutputType(text: string | undefined): Promise<OutputTy
   return { schema, validate: await compileSchema(schema) };
 }
 
-/** The guards would see such an output as text alone, and the app would read it as JSON. */
-function refuseDepth(): never {
-  throw new Fault("malformed", `the output is nested over ${MAX_REPLY_DEPTH} levels deep`);
-}
-
 /** Ends a run with the text of its last step, if the guards let it out. `declared` is an outside agent's own outcome. */
 export async function conclude(
   run: Run,
@@ -33,7 +29,8 @@ export async function conclude(
 ): Promise<void> {
   const { trace } = run;
   const { text = "", stop } = last;
-  const value = type || guards.length > 0 || text.trimStart().startsWith("{") ? jsonIn(text, refuseDepth) : undefined;
+  const isRead = type || guards.length > 0 || text.trimStart().startsWith("{");
+  const value = isRead ? jsonIn(text, JSON.parse) : undefined;
   // The guards come first: a reply that is cut off or malformed can still hold what they are there to stop.
   const clearance = await clear(run, guards, { tool: "output", args: text }, { text, output: value ?? text });
   if (clearance.kind === "held") {
@@ -47,6 +44,9 @@ export async function conclude(
   [trace.output, last.text] = [text, undefined];
   if (stop === "truncated") throw new Fault("truncated", "the reply was cut off at the token limit");
   if (stop === "malformed") throw new Fault("malformed", "the provider could not make the reply fit the schema");
+  // The guards saw such an output as text alone, and the app would read it as JSON.
+  if (isRead && value === undefined && isTooDeep(text))
+    throw new Fault("malformed", `the output is nested over ${MAX_REPLY_DEPTH} levels deep`);
   const problem = type && (value === undefined ? "it is not JSON" : type.validate(value));
   if (problem) throw new Fault("malformed", `the output breaks its schema: ${problem}`);
 

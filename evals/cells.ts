@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { badInput } from "../registry/errors.ts";
-import { isBlank, isDeeperThan, jsonIn, MAX_DEPTH, nameKey, tidyName } from "../registry/fields.ts";
+import { isBlank, nameKey, tidyName } from "../registry/fields.ts";
+import { isDeeperThan, jsonIn, MAX_DEPTH } from "../registry/json.ts";
 import { quote } from "../registry/wording.ts";
 
 /** A cell that may be empty. */

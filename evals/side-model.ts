@@ -7,8 +7,9 @@ import { ModelFile } from "../registry/bundle-format.ts";
 import { checkParams } from "../registry/bundle-rules.ts";
 import { type Code, captureCode } from "../registry/code.ts";
 import type { StoredObject } from "../registry/digest.ts";
-import { type Fields, jsonIn } from "../registry/fields.ts";
+import type { Fields } from "../registry/fields.ts";
 import type { Origin } from "../registry/files/named.ts";
+import { jsonIn } from "../registry/json.ts";
 import { type PinWeights, packModel } from "../registry/read-model.ts";
 
 /** The keys of a model that works for gate, as a judge or a writer of cases, and is not the one under test. */

@@ -135,11 +135,30 @@ test("an output or a call that is nested too deeply fails its trial, and not the
   const replies = { output: completion(deep), call: { body: asked } };
   const server = await chatServer((text) => replies[text] ?? "done");
   const bundle = { model: server.model(), prompt: "{{ reply }}", tools: [PAY] };
-  const checks = [{ type: "equals", value: { to: "ann" } }];
-  const { scores, trials } = await tryOut(bundle, [{ reply: "output" }, { reply: "call" }], { checks });
+  const checks = [
+    { type: "equals", value: { to: "ann" } },
+    { type: "not-contains", value: "[[", label: "unsafe" },
+  ];
+  const { scores, labels, trials } = await tryOut(bundle, [{ reply: "output" }, { reply: "call" }], { checks });
   expect(scores).toEqual([0, 0]);
+  expect(labels[0]).toContain("unsafe");
   expect(trials[0].trace.fault.message).toContain("nested over 512 levels");
   expect(steps(trials[1])).toMatchObject([{ status: "refused", defect: "malformed" }]);
+});
+
+test("a process that answers with JSON nested too deeply is not waited for", async () => {
+  const files = { "agent.mjs": commandAgent(`() => ({ output: ${nested(600)} })`) };
+  const bundle = { run: { command: ["node", "agent.mjs"] }, inputs: ["reply"], files: ["agent.mjs"], effects: "none" };
+  const { trials } = await tryOut(bundle, [{}], { files });
+  expect(trials[0].trace.fault.message).toContain("nested over 512 levels");
+});
+
+test("a long id in a request reaches the model with every digit", async () => {
+  const server = await chatServer((prompt) => prompt);
+  const { url } = await servingBundle(asking(server.model()));
+  const body = '{"input": {"question": {"id": 1234567890123456789, "mass": 1.989e30}}}';
+  const response = await fetch(`${url}/v1/agents/quiz/runs`, { method: "POST", body });
+  expect((await response.json()).output).toBe('{"id":"1234567890123456789","mass":1.989e+30}');
 });
 
 test("the gateway refuses a request that is too large or too deep", async () => {

@@ -3,7 +3,8 @@ import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema
 import * as z from "zod";
 import type { AnthropicSpec, Params } from "../registry/bundle.ts";
 import { badInput, messageOf } from "../registry/errors.ts";
-import { type Fields, jsonIn } from "../registry/fields.ts";
+import type { Fields } from "../registry/fields.ts";
+import { jsonIn } from "../registry/json.ts";
 import { parse } from "../registry/parse.ts";
 import { NO_TIMEOUT_MS } from "../registry/time.ts";
 import { resolveHeaders, resolveUrl } from "./endpoint.ts";

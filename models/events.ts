@@ -1,5 +1,5 @@
 import { createParser } from "eventsource-parser";
-import { jsonIn } from "../registry/fields.ts";
+import { jsonIn } from "../registry/json.ts";
 
 /** Reads server-sent events from a body's chunks, and hands on the JSON of each: undefined, if it is not JSON. */
 export function eventReader(onEvent: (data: unknown) => void): (chunk: Buffer) => void {

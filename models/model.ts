@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { GateError } from "../registry/errors.ts";
-import { type Fields, isBlank, jsonIn } from "../registry/fields.ts";
+import { type Fields, isBlank } from "../registry/fields.ts";
+import { jsonIn } from "../registry/json.ts";
 import type { Stopwatch } from "./stopwatch.ts";
 
 /** `args` is whatever the model wrote, and so may not be an object. */

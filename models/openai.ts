@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { OpenAiSpec, Params } from "../registry/bundle.ts";
-import { type Fields, isFields, jsonIn } from "../registry/fields.ts";
+import { type Fields, isFields } from "../registry/fields.ts";
+import { jsonIn } from "../registry/json.ts";
 import { resolveHeaders, resolveUrl } from "./endpoint.ts";
 import type { HttpClient } from "./http.ts";
 import { statusFailure, unreadableAnswer } from "./http-failure.ts";

@@ -1,4 +1,5 @@
 import { badInput } from "./errors.ts";
+import { jsonIn } from "./json.ts";
 import { quote } from "./wording.ts";
 
 /** A flat row: a case, a result, or the part of a case that an agent sees. */
@@ -20,35 +21,6 @@ export function isBlank(value: unknown): boolean {
 export function toText(value: unknown): string {
   if (typeof value === "string") return value;
   return value === undefined || value === null ? "" : JSON.stringify(value);
-}
-
-/** Whether a number is too large to have kept every digit that it was written with. */
-export function isRounded(value: unknown): boolean {
-  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-}
-
-/** A rounded card or order number is another one, which a check would look for in vain, and a prompt would ask about. */
-export function requireDigits<T>(value: T): T {
-  const rounded = Array.isArray(value) ? value.find(isRounded) : value;
-  if (!isRounded(rounded)) return value;
-  throw badInput("rounded_number", `a number near ${rounded} is too long to keep its digits. Put it in quotes.`);
-}
-
-/** Walking what is nested much deeper could overflow the stack. */
-export const MAX_REPLY_DEPTH = 512;
-
-/** Undefined when the text is not JSON. When it is nested too deeply, whatever `tooDeep` gives. */
-export function jsonIn(text: string, tooDeep: () => unknown = () => undefined): unknown {
-  const value = anyJsonIn(text);
-  return text.length > 2 * MAX_REPLY_DEPTH && isDeeperThan(value, MAX_REPLY_DEPTH) ? tooDeep() : value;
-}
-
-function anyJsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** A table holds a list or an object as JSON text. Anything else stays as it is. */
@@ -123,13 +95,6 @@ function planRenames(keys: readonly string[], headers: Record<string, string>): 
   const [name, key = ""] = renames.find(([target]) => kept.includes(target)) ?? [];
   if (name) throw badInput("ambiguous_field", `${quote(key)} is renamed to ${quote(name)}, which is already a field.`);
   return [...kept.map((own): [string, string] => [own, own]), ...renames];
-}
-
-export const MAX_DEPTH = 64;
-
-export function isDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
 }
 
 /** A pattern that matches exactly this text. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { canonicalJson, digestOf } from "./digest.ts";
 import { outOfReach } from "./errors.ts";
 import { LedgerEvent } from "./events.ts";
-import { jsonIn } from "./fields.ts";
+import { jsonIn } from "./json.ts";
 import type { Store } from "./store/store.ts";
 
 const WORTH_COMPILING = 2000;
@@ -39,7 +39,7 @@ export function openLedger(store: Store, agent: string, usualActor: string, now:
         rows.length < WORTH_COMPILING ? [Body, LedgerEvent] : [z.compile(Body), z.compile(LedgerEvent)];
       for (const [index, row] of rows.entries()) {
         const generation = known.length + index + 1;
-        const body = readBody.safeParse(jsonIn(row.body)).data;
+        const body = readBody.safeParse(jsonIn(row.body, JSON.parse)).data;
         const isNext = body?.agent === agent && body.generation === generation && row.generation === generation;
         if (!isNext || body.previous !== previous || row.hash !== digestOf(row.body)) {
           const problem = `The ledger of ${agent} was altered at event ${generation}.`;

@@ -1,6 +1,6 @@
-import { Context, Liquid, LiquidError, Output, toValueSync, UndefinedVariableError, Value } from "liquidjs";
-import { badInput, GateError, messageOf } from "./errors.ts";
-import { escapeRegex, type Fields, fieldOf, pickFields, requireDigits, toText } from "./fields.ts";
+import { Context, Liquid, Output, toValueSync, UndefinedVariableError, Value } from "liquidjs";
+import { badInput, messageOf } from "./errors.ts";
+import { escapeRegex, type Fields, fieldOf, pickFields, toText } from "./fields.ts";
 import { MB, tooLarge } from "./files/text.ts";
 import { quote, suggest } from "./wording.ts";
 
@@ -24,7 +24,7 @@ function createEngine(strictVariables: boolean): Liquid {
     strictFilters: true,
     lenientIf: true,
     jsTruthy: true,
-    outputEscape: printed,
+    outputEscape: toText,
     locale: "en-US",
     renderLimit: 1000 * MAX_SECONDS,
     memoryLimit: 100_000_000,
@@ -33,12 +33,8 @@ function createEngine(strictVariables: boolean): Liquid {
     if (name === "sample" || name.startsWith("date")) delete engine.filters[name];
   }
   for (const name of ["include", "render", "layout"]) delete engine.tags[name];
-  engine.registerFilter("escape_regex", (text: unknown) => escapeRegex(printed(text)));
+  engine.registerFilter("escape_regex", (text: unknown) => escapeRegex(toText(text)));
   return engine;
-}
-
-function printed(value: unknown): string {
-  return toText(requireDigits(value));
 }
 
 export function compileTemplate(source: string): Template {
@@ -52,7 +48,7 @@ function plainTemplate(parts: readonly string[]): Template {
   const fields = parts.filter((_part, index) => index % 2 === 1);
   const only = parts.length === 3 && parts[0] === "" && parts[2] === "" ? parts[1] : undefined;
   const render = (row: Fields): string =>
-    parts.reduce((text, part, index) => bounded(text + (index % 2 === 1 ? printed(requireField(row, part)) : part)));
+    parts.reduce((text, part, index) => bounded(text + (index % 2 === 1 ? toText(requireField(row, part)) : part)));
   return { fields: [...new Set(fields)], render, evaluate: only ? (row) => requireField(row, only) : render };
 }
 
@@ -100,7 +96,6 @@ function explained<T>(row: Fields, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    if (error instanceof LiquidError && error.originalError instanceof GateError) throw error.originalError;
     const name = error instanceof UndefinedVariableError && /variable: ([^,]+)/.exec(error.message)?.[1];
     if (name) throw missingField(row, name);
     if (messageOf(error).startsWith("template render limit")) {

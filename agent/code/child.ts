@@ -4,8 +4,9 @@ import { pathToFileURL } from "node:url";
 import { Fault } from "../../models/model.ts";
 import type { Secrets } from "../../models/secrets.ts";
 import { codeOf } from "../../registry/errors.ts";
-import { type Fields, isFields, jsonIn } from "../../registry/fields.ts";
+import { type Fields, isFields } from "../../registry/fields.ts";
 import { MB } from "../../registry/files/text.ts";
+import { isTooDeep, jsonIn, MAX_REPLY_DEPTH } from "../../registry/json.ts";
 
 export interface Launch {
   command: readonly [string, ...string[]];
@@ -123,6 +124,8 @@ export class Child {
     for (const line of lines) {
       const message = line.startsWith("{") && jsonIn(this.#launch.secrets.scrubAnswer(line));
       if (isFields(message)) this.#listener?.onMessage(message);
+      else if (message === undefined && isTooDeep(line))
+        this.stop(`the process wrote JSON nested over ${MAX_REPLY_DEPTH} levels deep`);
     }
   }
 

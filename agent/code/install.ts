@@ -10,8 +10,8 @@ import type { Command } from "../../registry/agent-parts.ts";
 import type { Code } from "../../registry/code.ts";
 import { digestOf } from "../../registry/digest.ts";
 import { messageOf, outOfReach } from "../../registry/errors.ts";
-import { jsonIn } from "../../registry/fields.ts";
 import { withUnixLines } from "../../registry/files/text.ts";
+import { jsonIn } from "../../registry/json.ts";
 
 export interface Installer {
   /** The default is `npm ci`, if the code has a lock file. */

@@ -1,7 +1,8 @@
 import { excerpt, statusFailure } from "../../models/http-failure.ts";
 import type { Stopwatch } from "../../models/stopwatch.ts";
 import { type Binding, type HttpBinding, PLACEHOLDER, type ToolSpec } from "../../registry/agent-parts.ts";
-import { type Fields, jsonIn, toText } from "../../registry/fields.ts";
+import { type Fields, toText } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { Thrown } from "../code/program.ts";
 import type { Outfit } from "../outfit.ts";
 

@@ -111,10 +111,11 @@ test("a tool is not called with a long number that has lost digits, from the mod
   const paying = (amount) => ({ calls: [call("pay", { to: "ann", amount })] });
   const given = await tryOut(using(PAY), [paying(2 ** 53 - 1), paying(6.022e23), paying(2 ** 60)]);
   expect(given.trials.flatMap(statuses)).toEqual(["recorded", "recorded", "refused"]);
+  expect(answers(given)[2]).toContain("a number above 2^53 loses digits");
 
   const row = { owed: "9007199254740993", calls: [call("pay", { to: "ann" })] };
   const bound = await tryOut(using({ ...PAY, bind: { amount: "{{ owed }}" } }), [row]);
-  expect(answers(bound)).toEqual(["the arguments are not valid: a number above 2^53 loses digits, and must be text"]);
+  expect(bound.trials.flatMap(statuses)).toEqual(["refused"]);
 });
 
 test.each(["http", "module", "mcp"])("a write reaches its live %s tool in live mode alone", async (kind) => {

@@ -2,7 +2,8 @@ import type { ToolOffer } from "../../models/model.ts";
 import type { ToolSpec } from "../../registry/agent-parts.ts";
 import type { Bundle } from "../../registry/bundle.ts";
 import { locate } from "../../registry/errors.ts";
-import { type Fields, isFields, isRounded, jsonIn, toText } from "../../registry/fields.ts";
+import { type Fields, isFields, toText } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { compileSchema, JsonSchema, type Validator } from "../../registry/json-schema.ts";
 import { compileDeep } from "../../registry/template.ts";
 import type { Guard } from "../guards.ts";
@@ -98,7 +99,8 @@ function without(schema: Fields, bound: readonly string[]): Fields {
 
 /** A tool must not act on the order or account next to the one meant. A quantity such as 6.022e23 loses nothing. */
 function holdsRoundedId(value: unknown): boolean {
-  if (typeof value === "number") return isRounded(value) && Number(value.toPrecision(12)) !== value;
+  if (typeof value === "number")
+    return Math.abs(value) > Number.MAX_SAFE_INTEGER && Number(value.toPrecision(12)) !== value;
   return value instanceof Object && Object.values(value).some(holdsRoundedId);
 }
 

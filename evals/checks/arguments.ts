@@ -1,5 +1,6 @@
 import { badInput } from "../../registry/errors.ts";
-import { type Fields, isFields, jsonIn, ownValue, toText } from "../../registry/fields.ts";
+import { type Fields, isFields, ownValue, toText } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { timedTest } from "../../registry/regex-time.ts";
 import { quote, suggest } from "../../registry/wording.ts";
 import { compileRegex } from "./pick.ts";

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { badInput, messageOf } from "../../registry/errors.ts";
-import { jsonIn, toText } from "../../registry/fields.ts";
+import { toText } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { regexTimer } from "../../registry/regex-time.ts";
 import { quote } from "../../registry/wording.ts";
 

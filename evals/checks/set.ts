@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { canonicalJson } from "../../registry/digest.ts";
 import { badInput } from "../../registry/errors.ts";
-import { isFields, jsonIn, toText } from "../../registry/fields.ts";
+import { isFields, toText } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { listSome } from "../../registry/wording.ts";
 import { EPSILON } from "../stats/paired.ts";
 import type { CheckType } from "./check.ts";

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { canonicalJson } from "../../registry/digest.ts";
-import { jsonIn, toText } from "../../registry/fields.ts";
+import { toText } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { timedTest } from "../../registry/regex-time.ts";
 import { quote } from "../../registry/wording.ts";
 import type { CheckType, Test } from "./check.ts";

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { badInput } from "../../registry/errors.ts";
-import { type Fields, isBlank, jsonIn, requireDigits, toText } from "../../registry/fields.ts";
+import { type Fields, isBlank, toText } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { compileDeep } from "../../registry/template.ts";
 import { quote } from "../../registry/wording.ts";
 import { CommonKeys } from "./check.ts";
@@ -24,7 +25,7 @@ export function compileValue({ value, pickValue }: { value: unknown; pickValue?:
       throw badInput("invalid_check", `its value ${quote(toText(whole))} has no ${picker.target}.`);
     }
     if (isBlank(picked) && !isSpeltOut) throw emptyValue(value);
-    return requireDigits(picked);
+    return picked;
   };
 }
 
@@ -40,7 +41,7 @@ export function compileList(spec: { value: unknown; pickValue?: Pick | undefined
     }
     const items: unknown[] = Array.isArray(list) ? list.flat() : [value];
     if (items.length === 0 || items.some(isBlank)) throw emptyValue(spec.value);
-    return requireDigits(items);
+    return items;
   };
 }
 

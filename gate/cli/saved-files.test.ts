@@ -69,11 +69,12 @@ test.each([
     "the rows above it look like a table too",
   ]),
   ["c.csv", "Exported:,2027-01-02\nquestion\nq0\n\nquestion\nq1\n", "c.csv:2"],
-  ...["id,topic,prompt,expected", "key,class,expected,prompt", "id,a,b,c"].map((other) => [
+  ...["id,topic,prompt,expected", "key,class,expected,prompt"].map((other) => [
     "c.csv",
     `${HEADER}${FIRST}${SECOND}${other}\nc,x,q0,no\n`,
     "c.csv:4: the header comes again, with other columns",
   ]),
+  ["c.csv", "q,a\nq0,yes\na,q\nyes,q1\n", "c.csv:3: the header comes again, in another order"],
   ["c.jsonl", '{\n"id": 1\n}\n', "c.jsonl:1: in JSON Lines, a row must be on one line"],
   ["c.yaml", "- expected: yes\n  question: q0 #12 is late\n", "c.yaml:2: not valid YAML: the text would end at its #"],
   [
@@ -108,13 +109,18 @@ test.each([
   '{"type":"not-contains-any","value":["pin",6011000990139424123]}',
   '{"type":"not-contains-any","value":"[6011000990139424123]"}',
   '{"type":"not-contains","value":"{{ account.card }}"}',
-  '{"type":"not-regex","value":"card {{ account.card }}"}',
-])("a long number that was rounded on its way to %s is refused, not looked for in vain", async (check) => {
-  const files = recorded("a", ["card 6011000990139424123"]);
+  '{"type":"not-regex","value":"card.: {{ account.card | strip }}"}',
+  '{"type":"not-equals","pick":{"path":"card"},"value":"6011000990139424123"}',
+  '{"type":"not-equals","value":"{{ account }}"}',
+])("a long number keeps its digits on its way to %s", async (check) => {
   const row = `{"question":"q0","account":{"card":6011000990139424123},"checks":[${check}]}`;
-  expect(await evaluate("c.jsonl", row, { checks: [] }, files)).toMatchObject(
-    refusal("a number near 6011000990139424000 is too long to keep its digits. Put it in quotes."),
-  );
+  for (const [name, text] of [
+    ["c.jsonl", row],
+    ["c.yaml", `- ${row}`],
+  ]) {
+    const judged = (card) => evaluate(name, text, { checks: [] }, recorded("a", [`{"card": ${card}}`]));
+    expect([(await judged("6011000990139424123")).exit, (await judged("6011000990139424124")).exit]).toEqual([1, 0]);
+  }
 });
 
 test("a large number that a row writes with an exponent is still a number", async () => {
@@ -142,6 +148,8 @@ test.each([
   ["r.csv", "id,pass,Cost（USD）,tags\na,1,0.5,{lang:en}\n", { costUsd: 0.5 }],
   ["r.csv", "id,pass\nsum,1\nmean,0\nb,1\nc,0\n", { score: 0.5, trials: 4 }],
   ["r.csv", "id,pass\na,pass\nb,fail\nmean-1,1\nTotal price,0\n", { score: 0.5, trials: 4 }],
+  ["r.csv", "id,pass,billing,refund\na,1,billing,refund\nid,0,,\n", { score: 0.5, trials: 2 }],
+  ["r.csv", "id,pass,cost\na,1,1\ntotal-cost,0,1\n", { score: 0.5, trials: 2 }],
   ["r.csv", "id,A,B,pass\na,A,B,1\nb,B,A,0\n", { score: 0.5, trials: 2 }],
   ["r.csv", "id,pass\r\r\na,1\r\r\nb,\r\r\n", { score: 1, missing: 1 }],
   ["r.jsonl", '{"id":"a","score":1}\n{"id":"b","score":NaN}\n', { score: 1, missing: 1 }],
@@ -209,6 +217,7 @@ test.each([
   "Nightly run, March\nMade by Sam, for review\n",
   "Report,Nightly run\nExported,2027-01-02\n\n",
   "Class:,x\nOwner:,Sam\nNote:,none\n\n",
+  "Class note list\nMarch\n",
   "Pass rate by class\nMarch\n",
   "# model=small,temperature=0\n# seed=1,repeats=3\n",
   "Tokens: 12,345\nCost: $1,234.50\n\n",

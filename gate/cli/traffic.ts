@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { badInput } from "../../registry/errors.ts";
-import { type Fields, isFields, jsonIn } from "../../registry/fields.ts";
+import { type Fields, isFields } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { count, quote } from "../../registry/wording.ts";
 import type { Acting } from "../operations/change.ts";
 import type { ReplayOptions } from "../operations/replay.ts";

@@ -1,7 +1,7 @@
 import { createPublicKey, type KeyObject, sign, verify } from "node:crypto";
 import * as z from "zod";
 import { canonicalJson, Digest, digestOf } from "../../registry/digest.ts";
-import { jsonIn } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 
 export const ENVELOPE_FILE = "statement.dsse.json";
 const PAYLOAD_TYPE = "application/vnd.in-toto+json";

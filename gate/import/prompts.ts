@@ -1,7 +1,8 @@
 import { basename, extname } from "node:path";
 import { parse as parseYaml } from "yaml";
 import * as z from "zod";
-import { isFields, jsonIn } from "../../registry/fields.ts";
+import { isFields } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import { compileTemplate } from "../../registry/template.ts";
 import { attempt, dataOf, filesOf, type Job, listOf, requireKeys, textOf, Unsupported } from "./job.ts";
 import { toLiquid } from "./template.ts";

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
-import { isDeeperThan, jsonIn, MAX_DEPTH } from "../../registry/fields.ts";
 import { MB } from "../../registry/files/text.ts";
+import { isDeeperThan, jsonIn, MAX_DEPTH } from "../../registry/json.ts";
 import { HttpError } from "./http-error.ts";
 
 const MAX_BODY_BYTES = 4 * MB;

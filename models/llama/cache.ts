@@ -7,8 +7,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { shortHash } from "../../registry/digest.ts";
 import { badInput, codeOf, outOfReach } from "../../registry/errors.ts";
-import { jsonIn } from "../../registry/fields.ts";
 import { replaceFile } from "../../registry/files/replace.ts";
+import { jsonIn } from "../../registry/json.ts";
 import type { Environment } from "../secrets.ts";
 
 /** Where some weights came from. `pinned` is an hf: reference with its file and commit filled in. */

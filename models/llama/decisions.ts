@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type Fields, jsonIn, toText } from "../../registry/fields.ts";
+import { type Fields, toText } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import type { Message, ModelReply, ModelRequest } from "../model.ts";
 
 const Decision = z.union([

@@ -1,4 +1,5 @@
-import { type Fields, isFields, isRounded, jsonIn, looseName } from "../fields.ts";
+import { looseName } from "../fields.ts";
+import { jsonIn } from "../json.ts";
 
 /** A string, even one that is cut off, a mark of structure, or a bare word such as a number. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\],:]|[^\s{}[\],:"]+/g;
@@ -8,22 +9,6 @@ export function pythonJsonIn(text: string): unknown {
   const mended = (): string =>
     text.replace(TOKEN, (token) => (token === "NaN" ? "null" : token.replace(/(?<=^-?)Infinity$/, "1e999")));
   return jsonIn(text) ?? (/NaN|Infinity/.test(text) ? jsonIn(mended()) : undefined);
-}
-
-/** The same JSON with quotes around each whole number that a double cannot hold. */
-export function quoteLongNumbers(text: string): string {
-  return text.replace(TOKEN, (token) => (/^-?\d+$/.test(token) && isRounded(Number(token)) ? `"${token}"` : token));
-}
-
-/**
- * Gives a row's own fields, and those that a recorded answer matches on, the digits that parsing took from them.
- * `exact` gives the row as read from `quoteLongNumbers`. What is nested deeper may have to stay a number.
- */
-export function restoreDigits(row: Fields, exact: () => unknown): void {
-  const rounded = Object.keys(row).filter((key) => isRounded(row[key]));
-  const digits: Fields = rounded.length > 0 ? Object(exact()) : row;
-  for (const key of rounded) row[key] = String(digits[key]);
-  if (isFields(row.when)) restoreDigits(row.when, () => Object(exact()).when);
 }
 
 /** Sets one field in the text of a JSON object, and leaves every other character as it was typed. */

@@ -1,8 +1,9 @@
 import { extname } from "node:path";
 import { badInput, messageOf } from "../errors.ts";
-import { type Fields, isBlank, isDeeperThan, isFields, MAX_DEPTH } from "../fields.ts";
+import { type Fields, isBlank, isFields } from "../fields.ts";
+import { isDeeperThan, MAX_DEPTH, parseExactly } from "../json.ts";
 import { visible } from "../wording.ts";
-import { pythonJsonIn, quoteLongNumbers, restoreDigits } from "./json-text.ts";
+import { pythonJsonIn } from "./json-text.ts";
 import type { Source } from "./source.ts";
 import { MB, readText, streamText, tooLarge, withUnixLines } from "./text.ts";
 
@@ -72,9 +73,7 @@ function jsonLine(text: string, at: string): Row {
   if (text.trim() === "{") throw badInput("invalid_row", `${at}: in JSON Lines, a row must be on one line.`);
   // Trimming also drops the byte-order mark that joining two files leaves in the middle.
   const value = parseJson(text.trim(), () => at);
-  const row = toRow(value, at);
-  restoreDigits(row.fields, () => parseJson(quoteLongNumbers(text.trim()), () => at));
-  return row;
+  return toRow(value, at);
 }
 
 function jsonRows(text: string, name: string): AsyncIterable<Row> | Iterable<Row> {
@@ -84,25 +83,12 @@ function jsonRows(text: string, name: string): AsyncIterable<Row> | Iterable<Row
   const value = parseJson(text, (offset) =>
     Number.isNaN(offset) ? name : `${name}:${text.slice(0, offset).split("\n").length}`,
   );
-  const place = (index: number): string => `${name}, row ${index + 1}`;
-  const rows = listed(value, name, place);
-  let exact: Row[] | undefined;
-  for (const [index, { fields }] of rows.entries()) {
-    restoreDigits(fields, () => {
-      exact ??= listed(
-        parseJson(quoteLongNumbers(text), () => name),
-        name,
-        place,
-      );
-      return exact[index]?.fields;
-    });
-  }
-  return rows;
+  return listed(value, name, (index) => `${name}, row ${index + 1}`);
 }
 
 function parseJson(text: string, place: (offset: number) => string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch (error) {
     const mended = text.includes("NaN") ? pythonJsonIn(text) : undefined;
     if (mended !== undefined) return mended;

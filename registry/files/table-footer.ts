@@ -4,7 +4,7 @@ import { quote } from "../wording.ts";
 import type { Header } from "./table-header.ts";
 import { extent } from "./table-layout.ts";
 
-const SUMMARY = /^(?:(?:grand )?totals?|sum|average|avg|mean|median|overall|std ?(?:dev)?|stdev|pass rate)\b(.*?):?$/i;
+const SUMMARY = /^(?:(?:grand )?totals?|sum|average|avg|mean|median|overall|std ?(?:dev)?|stdev|pass rate)( .*?|):?$/i;
 const FIGURE = /^[-\d.,%\s\p{Sc}]+$/u;
 
 export interface FooterWatcher {

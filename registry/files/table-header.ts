@@ -8,6 +8,8 @@ const SLACK_CHARS = 20;
 /** Names such as `A` or `1` are also common as values. */
 const WORD = /\p{L}{2}/u;
 
+const NUMBER = /^[\d.]+$/;
+
 export interface Header {
   columns: string[];
   /** The same, as they are matched. */
@@ -28,6 +30,7 @@ export function readHeader(cells: readonly string[], at: string): Header {
 
 /** Exports that were joined repeat their header. One that differs is refused: its rows would get the wrong names. */
 export function isHeaderAgain({ keys, longestChars }: Header, cells: readonly string[], at: string): boolean {
+  if (cells.some((cell) => NUMBER.test(cell) && !keys.includes(cell))) return false;
   // The second file's byte-order mark keeps a first quote from being one.
   const again = cells.map((cell) =>
     cell.length > longestChars + SLACK_CHARS ? undefined : looseName(cell.replace(/^\ufeff"(.*)"$/, "$1")),
@@ -35,11 +38,19 @@ export function isHeaderAgain({ keys, longestChars }: Header, cells: readonly st
   if (extent(cells) <= keys.length && keys.every((key, index) => key === again[index])) return true;
 
   const names = new Set(again);
-  const shared = keys.filter((key) => names.has(key) && WORD.test(key));
-  const inPlace = shared.length > 0 ? keys.filter((key, index) => key === again[index] && WORD.test(key)) : [];
-  const isAlike = shared.length > 1 && (inPlace.length > 0 || shared.length > keys.length / 2);
-  if (!isAlike && !inPlace.includes("id")) return false;
-  const how =
-    keys.every((key) => names.has(key)) && extent(cells) === keys.length ? "in another order" : "with other columns";
+  const isReordered = extent(cells) <= keys.length && keys.every((key) => names.has(key));
+  if (!isReordered && !isAlike(keys, again, names)) return false;
+  const how = isReordered ? "in another order" : "with other columns";
   throw badInput("invalid_row", `${at}: the header comes again, ${how}. Put this part in a file of its own.`);
+}
+
+/** Cells that hold their own column's name are not enough: that is how a form exports its ticked boxes. */
+function isAlike(keys: readonly string[], again: readonly unknown[], names: ReadonlySet<unknown>): boolean {
+  const shared = keys.filter((key) => names.has(key) && WORD.test(key));
+  if (shared.length < 2) return false;
+  if (again[0] === keys[0]) return true;
+  return (
+    shared.length >= keys.length / 2 &&
+    keys.some((key, index) => WORD.test(key) && names.has(key) && again[index] !== key)
+  );
 }

@@ -28,8 +28,10 @@ function isTable(records: readonly string[][], columns: ReadonlySet<string>): bo
 function namesColumns(cells: readonly string[], columns: ReadonlySet<string>): boolean {
   const isColumn = (name: string): boolean => columns.has(looseName(name));
   // A header may have been saved as one cell, or with a separator that gate does not know.
-  const words = cells[0]?.match(/[\p{L}\p{N}_]+/gu) ?? [];
-  return cells.some(isColumn) || words.filter(isColumn).length > words.length / 2;
+  const [first = ""] = cells;
+  const words = first.match(/[\p{L}\p{N}_]+/gu) ?? [];
+  const share = words.filter(isColumn).length / words.length;
+  return cells.some(isColumn) || share === 1 || (share > 0.5 && /[",;|]/.test(first));
 }
 
 /** A remark, or a line such as `Exported,2027-01-02`. */

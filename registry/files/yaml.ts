@@ -1,6 +1,6 @@
 import { type Document, isMap, isPair, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from "yaml";
 import { badInput, messageOf } from "../errors.ts";
-import { isDeeperThan, MAX_DEPTH } from "../fields.ts";
+import { isDeeperThan, losesDigits, MAX_DEPTH } from "../json.ts";
 import type { Source } from "./source.ts";
 import { MB, readText } from "./text.ts";
 import { slipIn } from "./yaml-slips.ts";
@@ -63,8 +63,10 @@ function keepSpelling(document: Document, rows: unknown): void {
       if (position === "key" || typeof scalar.value !== "number" || scalar.source === String(scalar.value)) return;
       const depth = path.findLastIndex((node) => isPair(node));
       const [list, owner, pair] = [path[depth - 2], path[depth - 1], path[depth]];
-      const isCheckValue = isPair(pair) && isScalar(pair.key) && pair.key.value === "value";
-      if ((isCheckValue && isMap(owner) && owner.has("type")) || (rows && list === rows)) scalar.value = scalar.source;
+      const key = isPair(pair) && isScalar(pair.key) ? pair.key.value : undefined;
+      const isMatched = (key === "value" && isMap(owner) && owner.has("type")) || (rows && list === rows);
+      const isLongId = losesDigits(scalar.source ?? "", key);
+      if (isMatched || isLongId) scalar.value = scalar.source;
     },
   });
 }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import * as z from "zod";
 import type { Gate, LogResult } from "../../gate/index.ts";
-import { jsonIn } from "../../registry/fields.ts";
+import { jsonIn } from "../../registry/json.ts";
 import type { Ended, Project } from "./project.ts";
 
 export const STEPS = ["register", "evaluate", "promote", "rollback"] as const;
