@@ -69,7 +69,7 @@ test.each([
     "the rows above it look like a table too",
   ]),
   ["c.csv", "Exported:,2027-01-02\nquestion\nq0\n\nquestion\nq1\n", "c.csv:2"],
-  ...["id,topic,prompt,expected", "key,class,expected,prompt"].map((other) => [
+  ...["id,topic,prompt,expected", "key,class,expected,question"].map((other) => [
     "c.csv",
     `${HEADER}${FIRST}${SECOND}${other}\nc,x,q0,no\n`,
     "c.csv:4: the header comes again, with other columns",
@@ -150,6 +150,7 @@ test.each([
   ["r.csv", "id,pass\na,pass\nb,fail\nmean-1,1\nTotal price,0\n", { score: 0.5, trials: 4 }],
   ["r.csv", "id,pass,billing,refund\na,1,billing,refund\nid,0,,\n", { score: 0.5, trials: 2 }],
   ["r.csv", "id,pass,cost\na,1,1\ntotal-cost,0,1\n", { score: 0.5, trials: 2 }],
+  ["r.csv", "id,pass,from,to\na,yes,to,from\nb,no,x,y\n", { score: 0.5, trials: 2 }],
   ["r.csv", "id,A,B,pass\na,A,B,1\nb,B,A,0\n", { score: 0.5, trials: 2 }],
   ["r.csv", "id,pass\r\r\na,1\r\r\nb,\r\r\n", { score: 1, missing: 1 }],
   ["r.jsonl", '{"id":"a","score":1}\n{"id":"b","score":NaN}\n', { score: 1, missing: 1 }],

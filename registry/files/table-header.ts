@@ -7,7 +7,6 @@ import { extent } from "./table-layout.ts";
 const SLACK_CHARS = 20;
 /** Names such as `A` or `1` are also common as values. */
 const WORD = /\p{L}{2}/u;
-
 const NUMBER = /^[\d.]+$/;
 
 export interface Header {
@@ -50,7 +49,7 @@ function isAlike(keys: readonly string[], again: readonly unknown[], names: Read
   if (shared.length < 2) return false;
   if (again[0] === keys[0]) return true;
   return (
-    shared.length >= keys.length / 2 &&
+    shared.length > keys.length / 2 &&
     keys.some((key, index) => WORD.test(key) && names.has(key) && again[index] !== key)
   );
 }

@@ -3,7 +3,7 @@ import { looseName } from "../fields.ts";
 import { DATE, extent, SEPARATORS, sampleRecords } from "./table-layout.ts";
 
 /** `# seed=1` or `Owner: Sam`. Another separator may have left more of the line in the cell. */
-const REMARK = /^\s*(#(?!\d)|[^:]+:"?([\s,;|]|$))/;
+const REMARK = /^(\s*#(?!\d)|[^:]+:"?([\s,;|]|$))/;
 const FEW_WORDS = /^\p{L}+( \p{L}+){0,2}$/u;
 
 /**
