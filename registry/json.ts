@@ -1,6 +1,8 @@
 export const MAX_DEPTH = 64;
 /** For what models, tools and agents send. Walking what is nested much deeper could overflow the stack. */
 export const MAX_REPLY_DEPTH = 512;
+/** Each level takes two characters, so a text of this length cannot be too deep. */
+const LONGEST_SHALLOW = 2 * MAX_REPLY_DEPTH;
 
 /** In a JSON Schema these must stay numbers, and rounding does them no harm. */
 const BOUNDS = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
@@ -30,11 +32,11 @@ export function parseExactly(text: string): unknown {
 /** Undefined when the text is not JSON, or is nested too deeply. */
 export function jsonIn(text: string, parse: (text: string) => unknown = parseExactly): unknown {
   const value = anyJsonIn(text, parse);
-  return text.length > 2 * MAX_REPLY_DEPTH && isDeeperThan(value, MAX_REPLY_DEPTH) ? undefined : value;
+  return text.length > LONGEST_SHALLOW && isDeeperThan(value, MAX_REPLY_DEPTH) ? undefined : value;
 }
 
 export function isTooDeep(text: string): boolean {
-  return isDeeperThan(anyJsonIn(text, JSON.parse), MAX_REPLY_DEPTH);
+  return text.length > LONGEST_SHALLOW && isDeeperThan(anyJsonIn(text, JSON.parse), MAX_REPLY_DEPTH);
 }
 
 export function isDeeperThan(value: unknown, depth: number): boolean {

@@ -64,9 +64,17 @@ async function createPrivately(file: string): Promise<void> {
   }
 }
 
-/** A source that turns out to be some other program's database must not be given gate's tables. */
-async function migrateIfStore(engine: Engine): Promise<void> {
-  if (await isStore(engine)) await migrate(engine);
+/**
+ * A copy gets its ledger last, so one that was cut short has none, and must not pass for a whole one.
+ * A source that turns out to be some other program's database must not be given gate's tables.
+ */
+async function requireHistory(engine: Engine): Promise<void> {
+  if (await isStore(engine)) {
+    await migrate(engine);
+    if ((await storeOn(engine).listAgents()).length > 0) return;
+  }
+  const advice = "If it is a copy, it was cut short. If not, check GATE_DATABASE_URL.";
+  throw badInput("store_empty", `The store at ${engine.name} has no history. ${advice}`);
 }
 
 function openSide(location: string, prepare: typeof migrate): Promise<Engine> {
@@ -77,15 +85,8 @@ function openSide(location: string, prepare: typeof migrate): Promise<Engine> {
 }
 
 async function between(source: string, target: string): Promise<Omit<CopyResult, "next">> {
-  const from = await openSide(source, migrateIfStore);
+  const from = await openSide(source, requireHistory);
   try {
-    // A copy gets its ledger last, so one that was cut short has none, and must not pass for a whole one.
-    if (!(await isStore(from)) || (await storeOn(from).listAgents()).length === 0) {
-      throw badInput(
-        "store_empty",
-        `The store at ${from.name} has no history. If it is a copy, it was cut short. If not, check GATE_DATABASE_URL.`,
-      );
-    }
     const to = await openSide(target, migrate);
     try {
       const rows = await copyStore(from, to);

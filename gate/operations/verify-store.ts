@@ -2,13 +2,12 @@ import { eventOf, evidenceOf, judgeAgain, neverStanding } from "../../evals/reco
 import { readVerdict } from "../../evals/stored-verdict.ts";
 import { isSameVerdict } from "../../evals/verdict/same.ts";
 import { Bundle } from "../../registry/bundle.ts";
-import { digestOf } from "../../registry/digest.ts";
 import { badInput, GateError } from "../../registry/errors.ts";
 import { MB } from "../../registry/files/text.ts";
 import type { Entry } from "../../registry/ledger.ts";
 import { openLedger } from "../../registry/ledger.ts";
 import type { Objects } from "../../registry/store/objects.ts";
-import { readJsonObject } from "../../registry/store/objects.ts";
+import { damageInObject, readJsonObject } from "../../registry/store/objects.ts";
 import type { Store } from "../../registry/store/store.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Checked } from "./verify-pack.ts";
@@ -63,7 +62,8 @@ async function checkObjects(store: Store, problems: Set<string>): Promise<Listed
   for await (const page of store.objectPages()) {
     for (const { digest, body } of page) {
       digests.add(digest);
-      if (digestOf(body) !== digest) problems.add(`The object ${digest} does not match its digest.`);
+      const damage = damageInObject(digest, body);
+      if (damage) problems.add(damage);
       bytes += body.length;
       if (bytes <= MOST_HELD_BYTES) held.set(digest, body);
     }

@@ -45,11 +45,8 @@ export function isHeaderAgain({ keys, longestChars }: Header, cells: readonly st
 
 /** Cells that hold their own column's name are not enough: that is how a form exports its ticked boxes. */
 function isAlike(keys: readonly string[], again: readonly unknown[], names: ReadonlySet<unknown>): boolean {
-  const shared = keys.filter((key) => names.has(key) && WORD.test(key));
+  const shared = [...keys.entries()].filter(([, key]) => names.has(key) && WORD.test(key));
   if (shared.length < 2) return false;
   if (again[0] === keys[0]) return true;
-  return (
-    shared.length > keys.length / 2 &&
-    keys.some((key, index) => WORD.test(key) && names.has(key) && again[index] !== key)
-  );
+  return shared.length > keys.length / 2 && shared.some(([index, key]) => again[index] !== key);
 }

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { sql } from "drizzle-orm/sql";
 import * as z from "zod";
-import { digestOf } from "../digest.ts";
 import { badInput, codeOf, outOfReach } from "../errors.ts";
 import { openLedger } from "../ledger.ts";
 import type { Engine } from "./engine.ts";
+import { damageInObject } from "./objects.ts";
 import { insertion, pagesOf, type Table } from "./pages.ts";
 import { type Queries, queriesOn, storeFailure } from "./queries.ts";
 import { OBJECTS, ObjectRow, storeOn } from "./store.ts";
@@ -19,12 +19,7 @@ interface Copied extends Table {
 
 const [Text, Whole] = [z.string(), z.coerce.number()];
 const TABLES: Copied[] = [
-  {
-    ...OBJECTS,
-    row: ObjectRow,
-    damageIn: ({ digest, body }) =>
-      digestOf(body) === digest ? undefined : `The object ${digest} does not match its digest.`,
-  },
+  { ...OBJECTS, row: ObjectRow, damageIn: ({ digest, body }) => damageInObject(String(digest), body) },
   {
     name: "gate_trials",
     key: ["subject", "slot"],

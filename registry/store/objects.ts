@@ -5,6 +5,11 @@ import type { Store } from "./store.ts";
 
 export type Objects = Pick<Store, "getObject">;
 
+/** What is wrong with an object, if its content is not what its digest names. */
+export function damageInObject(digest: string, body: string | Uint8Array): string | undefined {
+  return digestOf(body) === digest ? undefined : `The object ${digest} does not match its digest.`;
+}
+
 /** Reads an object that something in the store refers to, and checks it against its digest. */
 export async function readObject(store: Objects, digest: string): Promise<Buffer> {
   const body = await store.getObject(digest);
